@@ -1,0 +1,26 @@
+# One Makefile, with a fragment per folder. Programs are built where they will be installed
+# (bin/, sbin/, libexec/mpivet/), so the build folder can be run as it stands.
+
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -DHELPER_DIR='"$(pkglibexecdir)"' \
+	-DMULTIARCH='"$(MULTIARCH)"' \
+	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
+	$(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(SMARTCOLS_CFLAGS) $(SYSTEMD_CFLAGS)
+AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
+	-Wno-unused-parameter -Wno-missing-field-initializers
+AM_LDFLAGS = -Wl,--as-needed
+
+CORE_LIBS = libchecks.a libcommon.a $(GLIB_LIBS) $(JANSSON_LIBS) $(YAML_LIBS)
+
+noinst_LIBRARIES =
+pkglibexec_PROGRAMS =
+CLEANFILES =
+EXTRA_DIST = LICENSE README.md CHANGELOG.md autogen.sh quickstart docs
+dist_doc_DATA = etc/mpivet.yaml etc/plugstack.conf etc/slurm.conf
+
+include common/Makemodule.am
+include checks/Makemodule.am
+include plugin/Makemodule.am
+include daemon/Makemodule.am
+include cli/Makemodule.am
+include systemd/Makemodule.am
+include tests/Makemodule.am

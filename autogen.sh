@@ -1,0 +1,3 @@
+#!/bin/sh
+# Generates ./configure in a git checkout.
+cd "$(dirname "$0")" && exec autoreconf --install

@@ -1,0 +1,108 @@
+/* checker.c - run the table of checks */
+#include "checks/checker.h"
+
+#include "checks/limits/slurmd.h"
+#include "common/quantity.h"
+
+#define STUCK_AFTER (5 * SECOND)
+
+static const struct check *const checks[] = {&shm_check, &limits_check, &mpi_check};
+#define CHECK_COUNT G_N_ELEMENTS(checks)
+
+static const struct finding_kind stuck = {
+    "gate.stuck", STATUS_UNKNOWN, OWNER_UNKNOWN,
+    "look for a hung file system or device: cat /proc/$(pidof mpivetd)/task/*/stack"};
+
+struct checker {
+    bool enabled[CHECK_COUNT];
+    void *states[CHECK_COUNT];
+    struct slurmd *slurmd;
+
+    GMutex lock;
+    GCond freed;
+    int64_t busy_since; /* when the inspection now in the live checks entered them, or 0 */
+};
+
+const char **checker_names(void)
+{
+    const char **names = g_new0(const char *, CHECK_COUNT + 1);
+
+    for (size_t i = 0; i < CHECK_COUNT; i++)
+        names[i] = checks[i]->name;
+    return names;
+}
+
+struct checker *checker_create(const struct site *site, const char *const *only)
+{
+    struct checker *checker = g_new0(struct checker, 1);
+
+    g_mutex_init(&checker->lock);
+    g_cond_init(&checker->freed);
+    checker->slurmd = slurmd_create();
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        checker->enabled[i] = !only || g_strv_contains(only, checks[i]->name);
+        if (checker->enabled[i] && checks[i]->create)
+            checker->states[i] = checks[i]->create(site);
+    }
+    return checker;
+}
+
+static bool take_turn(struct checker *checker, int64_t deadline)
+{
+    bool taken = false;
+
+    g_mutex_lock(&checker->lock);
+    while (checker->busy_since) {
+        int64_t limit = MIN(deadline, checker->busy_since + STUCK_AFTER);
+
+        if (g_get_monotonic_time() >= limit)
+            break;
+        g_cond_wait_until(&checker->freed, &checker->lock, limit);
+    }
+    taken = !checker->busy_since;
+    if (taken)
+        checker->busy_since = g_get_monotonic_time();
+    g_mutex_unlock(&checker->lock);
+    return taken;
+}
+
+static void end_turn(struct checker *checker)
+{
+    g_mutex_lock(&checker->lock);
+    checker->busy_since = 0;
+    g_cond_signal(&checker->freed);
+    g_mutex_unlock(&checker->lock);
+}
+
+GPtrArray *checker_run(struct checker *checker, enum occasion occasion, int64_t deadline)
+{
+    g_autoptr(GString) fingerprint = g_string_sized_new(1024);
+    struct inspection inspection = {
+        .occasion = occasion,
+        .started = g_get_monotonic_time(),
+        .deadline = deadline,
+        .fingerprint = fingerprint,
+        .findings = findings_new(),
+    };
+
+    if (!take_turn(checker, deadline)) {
+        struct finding *finding =
+            findings_add(inspection.findings, &stuck, "an earlier check has not returned");
+
+        finding_observed(finding, "no answer for seconds");
+        finding_expected(finding, "an answer in a millisecond");
+        return inspection.findings;
+    }
+    inspection.limits_source =
+        slurmd_limits(checker->slurmd, &inspection.limits) ? "slurmd" : "this process";
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        if (checker->enabled[i] && checks[i]->run)
+            checks[i]->run(checker->states[i], &inspection);
+    }
+    end_turn(checker);
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        if (checker->enabled[i] && checks[i]->await)
+            checks[i]->await(checker->states[i], &inspection);
+    }
+    return inspection.findings;
+}

@@ -1,0 +1,69 @@
+/* limits.c - RDMA pins its buffers and launchers hold many descriptors, so low limits break MPI
+ *
+ * These only warn. Whether a limit is really too low depends on the stack and the job, and the
+ * proofs, which run under the same limits, are what shows that.
+ */
+#include <inttypes.h>
+
+#include "checks/check.h"
+#include "common/quantity.h"
+
+#define MIN_MEMLOCK (1024 * MIB)
+#define MIN_NOFILE 1024
+
+static const struct finding_kind memlock_fine = {"limits.memlock", STATUS_PASS};
+static const struct finding_kind nofile_fine = {"limits.nofile", STATUS_PASS};
+static const struct finding_kind memlock_low = {
+    "limits.memlock-low", STATUS_WARN, OWNER_NODE,
+    "set LimitMEMLOCK=infinity in slurmd.service and restart slurmd"};
+static const struct finding_kind nofile_low = {
+    "limits.nofile-low", STATUS_WARN, OWNER_NODE,
+    "set LimitNOFILE=131072 in slurmd.service and restart slurmd"};
+
+static void *create(const struct site *site)
+{
+    return g_build_filename(site->sysfs, "class/infiniband", NULL);
+}
+
+static bool has_entries(const char *path)
+{
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+
+    return dir && g_dir_read_name(dir);
+}
+
+static void judge_memlock(struct inspection *inspection, bool rdma)
+{
+    uint64_t limit = inspection->limits.memlock.rlim_cur;
+    g_autofree char *size = quantity_size(limit);
+    g_autofree char *needed = quantity_size(MIN_MEMLOCK);
+    struct finding *finding =
+        rdma && limit < MIN_MEMLOCK
+            ? findings_add(inspection->findings, &memlock_low, "memlock is %s, too little for RDMA",
+                           size)
+            : findings_add(inspection->findings, &memlock_fine, "memlock is %s%s", size,
+                           rdma ? "" : " (no RDMA device needs it)");
+
+    finding_observed(finding, "%s in %s", size, inspection->limits_source);
+    finding_expected(finding, "at least %s where there is an RDMA device", needed);
+}
+
+static void judge_nofile(struct inspection *inspection)
+{
+    uint64_t limit = inspection->limits.nofile.rlim_cur;
+    bool low = limit < MIN_NOFILE;
+    struct finding *finding =
+        findings_add(inspection->findings, low ? &nofile_low : &nofile_fine,
+                     "%s%" PRIu64 " files can be open", low ? "only " : "", limit);
+
+    finding_observed(finding, "%" PRIu64 " in %s", limit, inspection->limits_source);
+    finding_expected(finding, "at least %d", MIN_NOFILE);
+}
+
+static void run(void *state, struct inspection *inspection)
+{
+    judge_memlock(inspection, has_entries(state));
+    judge_nofile(inspection);
+}
+
+const struct check limits_check = {.name = "limits", .create = create, .run = run};

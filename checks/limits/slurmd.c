@@ -1,0 +1,121 @@
+/* slurmd.c - the resource limits that slurmd hands down to jobs */
+#include "checks/limits/slurmd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "common/attribute.h"
+#include "common/quantity.h"
+
+struct slurmd {
+    int folder; /* its folder in /proc, which goes dead with it even if its id is reused; or -1 */
+    int64_t next_search;
+};
+
+struct slurmd *slurmd_create(void)
+{
+    struct slurmd *slurmd = g_new0(struct slurmd, 1);
+
+    slurmd->folder = -1;
+    return slurmd;
+}
+
+static bool read_at(int folder, const char *name, char *text, size_t size)
+{
+    int fd = openat(folder, name, O_RDONLY | O_CLOEXEC);
+    ssize_t count = fd < 0 ? -1 : read(fd, text, size - 1);
+
+    if (fd >= 0)
+        close(fd);
+    text[MAX(count, 0)] = '\0';
+    return count > 0;
+}
+
+/* Anyone can name a process slurmd, so it must be root's and run the program of that name. */
+static bool is_genuine(int folder)
+{
+    char text[PATH_MAX];
+    ssize_t length = 0;
+
+    if (!read_at(folder, "status", text, sizeof text) || !strstr(text, "\nUid:\t0\t0\t"))
+        return false;
+    length = readlinkat(folder, "exe", text, sizeof text - 1);
+    if (length < 0)
+        return errno == EACCES;
+    text[length] = '\0';
+    return g_str_has_prefix(basename(text), "slurmd");
+}
+
+static int search(void)
+{
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    const char *pid = NULL;
+
+    while (proc && (pid = g_dir_read_name(proc))) {
+        g_autofree char *path = NULL;
+        char name[ATTRIBUTE_SIZE];
+        int folder = -1;
+
+        if (!g_ascii_isdigit(*pid) || !attribute_read(name, "/proc/%s/comm", pid)
+            || strcmp(name, "slurmd") != 0)
+            continue;
+        path = g_build_filename("/proc", pid, NULL);
+        folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (folder < 0)
+            continue;
+        if (is_genuine(folder))
+            return folder;
+        close(folder);
+    }
+    return -1;
+}
+
+static bool parse_limit(const char *table, const char *row, struct rlimit *limit)
+{
+    const char *at = strstr(table, row);
+    rlim_t *values[] = {&limit->rlim_cur, &limit->rlim_max};
+
+    if (!at)
+        return false;
+    at += strlen(row);
+    for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
+        at += strspn(at, " ");
+        *values[i] = g_ascii_isdigit(*at) ? g_ascii_strtoull(at, NULL, 10) : RLIM_INFINITY;
+        at += strcspn(at, " ");
+    }
+    return true;
+}
+
+static bool read_limits(struct slurmd *slurmd, struct limits *limits)
+{
+    char table[2048];
+
+    if (slurmd->folder < 0)
+        return false;
+    if (read_at(slurmd->folder, "limits", table, sizeof table)
+        && parse_limit(table, "Max locked memory", &limits->memlock)
+        && parse_limit(table, "Max open files", &limits->nofile))
+        return true;
+    close(slurmd->folder);
+    slurmd->folder = -1;
+    slurmd->next_search = 0;
+    return false;
+}
+
+bool slurmd_limits(struct slurmd *slurmd, struct limits *limits)
+{
+    if (read_limits(slurmd, limits))
+        return true;
+    if (g_get_monotonic_time() >= slurmd->next_search) {
+        slurmd->folder = search();
+        slurmd->next_search = g_get_monotonic_time() + SECOND;
+        if (read_limits(slurmd, limits))
+            return true;
+    }
+    getrlimit(RLIMIT_MEMLOCK, &limits->memlock);
+    getrlimit(RLIMIT_NOFILE, &limits->nofile);
+    return false;
+}

@@ -1,0 +1,14 @@
+/* slurmd.h - the resource limits that slurmd hands down to jobs */
+#ifndef CHECKS_LIMITS_SLURMD_H
+#define CHECKS_LIMITS_SLURMD_H
+
+#include "common/helper.h"
+
+struct slurmd;
+
+struct slurmd *slurmd_create(void);
+
+/* Stores the running slurmd's limits. With no slurmd, stores our own and returns false. */
+bool slurmd_limits(struct slurmd *slurmd, struct limits *limits);
+
+#endif

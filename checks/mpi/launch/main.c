@@ -1,0 +1,152 @@
+/* main.c - launch: start the ranks of a proof and serve their wire-up
+ *
+ *   launch LIBRARY [NAME=VALUE...]
+ *
+ * Each rank is offered both PMIx and PMI-1, and takes what its library was built for. The variables
+ * go to the ranks alone, so that a stack's library path cannot replace our own PMIx.
+ * Runs under `supervise`, which does all the killing and cleaning.
+ */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "checks/mpi/launch/pmi1.h"
+#include "checks/mpi/launch/pmix_host.h"
+#include "checks/mpi/protocol.h"
+
+#define PMI_FD 5
+
+struct job {
+    char *name;
+    char *library;
+    char **env;
+    pid_t pids[PROOF_RANKS];
+    int sockets[PROOF_RANKS];
+};
+
+static char **rank_environment(const struct job *job, int rank)
+{
+    g_autofree char *number = g_strdup_printf("%d", rank);
+    const char *const settings[][2] = {
+        {"MPIVET_RANK", number},     {"PMI_FD", G_STRINGIFY(PMI_FD)},
+        {"PMI_RANK", number},        {"PMI_SIZE", G_STRINGIFY(PROOF_RANKS)},
+        {"MPI_LOCALRANKID", number}, {"MPI_LOCALNRANKS", G_STRINGIFY(PROOF_RANKS)},
+    };
+    char **env = g_strdupv(job->env);
+
+    for (size_t i = 0; i < G_N_ELEMENTS(settings); i++)
+        env = g_environ_setenv(env, settings[i][0], settings[i][1], TRUE);
+    pmix_host_add_rank(job->name, rank, &env);
+    return env;
+}
+
+static void start_rank(struct job *job, int rank)
+{
+    g_auto(GStrv) env = rank_environment(job, rank);
+    char *argv[] = {"./probe", job->library, NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none;
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        err(EXIT_FAILURE, "cannot make a socket for PMI");
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, ends[1], PMI_FD);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, REPORT_FD);
+    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    sigemptyset(&none);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+    errno = posix_spawn(&job->pids[rank], argv[0], &actions, &attributes, argv, env);
+    if (errno)
+        err(EXIT_FAILURE, "cannot start the probe");
+    posix_spawnattr_destroy(&attributes);
+    posix_spawn_file_actions_destroy(&actions);
+    close(ends[1]);
+    job->sockets[rank] = ends[0];
+}
+
+/* Ranks are left unreaped, so that the supervisor learns whose System V segments to remove. */
+static bool report_exits(struct job *job)
+{
+    bool running = false;
+
+    for (int rank = 0; rank < PROOF_RANKS; rank++) {
+        siginfo_t end = {0};
+
+        if (!job->pids[rank])
+            continue;
+        waitid(P_PID, (id_t)job->pids[rank], &end, WEXITED | WNOHANG | WNOWAIT);
+        if (!end.si_pid) {
+            running = true;
+            continue;
+        }
+        g_print("%d %s %d\n", rank, end.si_code == CLD_EXITED ? "exit" : "signal", end.si_status);
+        job->pids[rank] = 0;
+    }
+    return running;
+}
+
+static void serve(struct job *job, int exits)
+{
+    struct pmi1 *pmi1 = pmi1_create(job->name, job->sockets);
+    struct pollfd fds[PROOF_RANKS + 1] = {[PROOF_RANKS] = {exits, POLLIN}};
+    struct signalfd_siginfo ignored;
+
+    for (int rank = 0; rank < PROOF_RANKS; rank++)
+        fds[rank] = (struct pollfd){job->sockets[rank], POLLIN};
+    while (poll(fds, G_N_ELEMENTS(fds), -1) > 0 || errno == EINTR) {
+        for (int rank = 0; rank < PROOF_RANKS; rank++) {
+            if (fds[rank].revents && !pmi1_serve(pmi1, rank)) {
+                shutdown(fds[rank].fd, SHUT_RDWR);
+                fds[rank].fd = -1;
+            }
+        }
+        if (fds[PROOF_RANKS].revents && read(exits, &ignored, sizeof ignored) > 0
+            && !report_exits(job))
+            break;
+    }
+    pmi1_destroy(pmi1);
+}
+
+int main(int argc, char **argv)
+{
+    struct job job = {.library = argv[1], .env = g_get_environ()};
+    sigset_t child;
+    int exits = -1;
+
+    if (argc < 2)
+        errx(EX_USAGE, "usage: launch LIBRARY [NAME=VALUE...]");
+    for (int i = 2; i < argc; i++) {
+        g_auto(GStrv) setting = g_strsplit(argv[i], "=", 2);
+
+        job.env = g_environ_setenv(job.env, setting[0], setting[1], TRUE);
+    }
+    /* Libraries name their segments after the job, and proofs run side by side. */
+    job.name = g_strdup_printf("mpivet-%08x", g_random_int());
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, NULL);
+    exits = signalfd(-1, &child, SFD_CLOEXEC);
+    if (exits < 0)
+        err(EXIT_FAILURE, "cannot watch for exits");
+    pmix_host_start(job.name, g_get_tmp_dir());
+    for (int rank = 0; rank < PROOF_RANKS; rank++)
+        start_rank(&job, rank);
+    serve(&job, exits);
+    _exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,17 @@
+/* pmi1.h - the server side of PMI-1, for stacks built without PMIx */
+#ifndef CHECKS_MPI_LAUNCH_PMI1_H
+#define CHECKS_MPI_LAUNCH_PMI1_H
+
+#include <stdbool.h>
+
+struct pmi1;
+
+/* Serves the job `name`, whose rank i is at the other end of sockets[i]. */
+struct pmi1 *pmi1_create(const char *name, const int *sockets);
+void pmi1_destroy(struct pmi1 *pmi1);
+
+/* Reads once from `rank` and answers every complete request. False when that rank has hung up,
+ * aborted or broken the protocol. */
+bool pmi1_serve(struct pmi1 *pmi1, int rank);
+
+#endif

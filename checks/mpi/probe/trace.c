@@ -1,0 +1,149 @@
+/* trace.c - learn which files a stack uses, with no knowledge of any stack
+ *
+ * The probe defines libc's functions for opening files, so the libraries that it loads call these.
+ * What they read joins the fingerprint. What they create is listed for the supervisor, because
+ * MPI removes its segments only in MPI_Finalize, which a failed proof never reaches.
+ */
+#undef _FORTIFY_SOURCE /* its inline wrappers would clash with the definitions below */
+#undef _FILE_OFFSET_BITS
+
+#include "checks/mpi/probe/trace.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "checks/mpi/probe/report.h"
+#include "common/supervise/protocol.h"
+
+#define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+static bool is_under(const char *path, const char *folder)
+{
+    size_t length = folder ? strlen(folder) : 0;
+
+    return length && strncmp(path, folder, length) == 0 && (!path[length] || path[length] == '/');
+}
+
+static void note_read(const char *path)
+{
+    static const char *const changing[] = {"/proc", "/sys", "/dev", "/run", "/var/run"};
+
+    if (!path || *path != '/' || report_rank() != 0 || is_under(path, getenv("HOME")))
+        return;
+    for (size_t i = 0; i < sizeof changing / sizeof *changing; i++) {
+        if (is_under(path, changing[i]))
+            return;
+    }
+    report("file", "%s", path);
+}
+
+static void note_litter(const char *path)
+{
+    if (*path == '/' && write(LITTER_FD, path, strlen(path) + 1) < 0)
+        report_and_exit("cannot", "cannot list %s for removal: %s", path, strerror(errno));
+}
+
+/* A file is listed before it exists, so that no moment of death can leak it. */
+static void note_open(const char *path, int flags)
+{
+    int saved = errno;
+
+    if ((flags & O_ACCMODE) == O_RDONLY && !(flags & O_CREAT))
+        note_read(path);
+    else if (path && (flags & O_CREAT) && access(path, F_OK) < 0)
+        note_litter(path);
+    errno = saved;
+}
+
+static int open_in(int folder, const char *path, int flags, va_list args)
+{
+    bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
+
+    note_open(path, flags);
+    return (int)syscall(SYS_openat, folder, path, flags, has_mode ? va_arg(args, mode_t) : 0);
+}
+
+int open(const char *path, int flags, ...)
+{
+    va_list args;
+    int fd = -1;
+
+    va_start(args, flags);
+    fd = open_in(AT_FDCWD, path, flags, args);
+    va_end(args);
+    return fd;
+}
+
+int openat(int folder, const char *path, int flags, ...)
+{
+    va_list args;
+    int fd = -1;
+
+    va_start(args, flags);
+    fd = open_in(folder, path, flags, args);
+    va_end(args);
+    return fd;
+}
+
+FILE *fopen(const char *path, const char *mode)
+{
+    note_open(path, *mode == 'r' ? O_RDONLY : O_WRONLY | O_CREAT);
+    return REAL(fopen)(path, mode);
+}
+
+DIR *opendir(const char *path)
+{
+    note_read(path);
+    return REAL(opendir)(path);
+}
+
+int shm_open(const char *name, int flags, mode_t mode)
+{
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "/dev/shm/%s", name);
+    return open(path, flags | O_NOFOLLOW | O_CLOEXEC, mode);
+}
+
+int mkostemp(char *template, int flags)
+{
+    int fd = REAL(mkostemp)(template, flags);
+
+    if (fd >= 0)
+        note_litter(template);
+    return fd;
+}
+
+int mkstemp(char *template)
+{
+    return mkostemp(template, 0);
+}
+
+int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+int openat64(int folder, const char *path, int flags, ...) __attribute__((alias("openat")));
+FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
+int mkostemp64(char *template, int flags) __attribute__((alias("mkostemp")));
+int mkstemp64(char *template) __attribute__((alias("mkstemp")));
+
+static int note_library(struct dl_phdr_info *library, size_t size, void *data)
+{
+    note_read(library->dlpi_name);
+    return 0;
+}
+
+void trace_libraries(void)
+{
+    dl_iterate_phdr(note_library, NULL);
+}

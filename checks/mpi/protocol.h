@@ -1,0 +1,46 @@
+/* protocol.h - what the ranks of a proof, their launcher and the mpi check agree on
+ *
+ * Ranks and launcher share one pipe, on which each line is "RANK VERB TEXT":
+ *
+ *   begin PHASE    the rank passed every earlier phase and starts this one
+ *   version TEXT   the library's description of itself
+ *   wire-up NAME   how the ranks find each other
+ *   file PATH      a file that the stack used or looked for
+ *   fail TEXT      the current phase failed
+ *   corrupt TEXT   the current phase delivered wrong data
+ *   cannot TEXT    mpivet cannot carry on, through no fault of the stack
+ *   exit NUMBER    from the launcher: the rank exited
+ *   signal NUMBER  from the launcher: the rank was killed
+ */
+#ifndef CHECKS_MPI_PROTOCOL_H
+#define CHECKS_MPI_PROTOCOL_H
+
+#define PROOF_RANKS 2
+#define REPORT_FD 4
+
+/* In the order in which they run. */
+enum phase {
+    PHASE_START,
+    PHASE_LOAD,
+    PHASE_INIT,
+    PHASE_WORLD,
+    PHASE_TRANSFER,
+    PHASE_WAITALL,
+    PHASE_COLLECTIVE,
+    PHASE_SHARED_WINDOW,
+    PHASE_ONE_SIDED,
+    PHASE_FINALIZE,
+    PHASE_DONE,
+};
+
+static inline const char *phase_name(enum phase phase)
+{
+    static const char *const names[] = {
+        "start",      "load",          "init",      "world-size", "transfer", "waitall",
+        "collective", "shared-window", "one-sided", "finalize",   "done",
+    };
+
+    return names[phase];
+}
+
+#endif

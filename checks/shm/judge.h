@@ -1,0 +1,17 @@
+/* judge.h - turn the space helper's report on a folder into a finding; no I/O */
+#ifndef CHECKS_SHM_JUDGE_H
+#define CHECKS_SHM_JUDGE_H
+
+#include "checks/shm/protocol.h"
+#include "common/finding.h"
+
+enum space { SPACE_SHM, SPACE_TMP, SPACE_COUNT };
+
+struct finding *space_judge(GPtrArray *findings, enum space space, const char *folder,
+                            const struct space_report *report);
+
+/* The finding for a folder on which there is no report. */
+struct finding *space_untested(GPtrArray *findings, enum space space, const char *folder,
+                               const char *cause);
+
+#endif

@@ -1,0 +1,114 @@
+/* shm.c - ranks on one node meet in /dev/shm and launchers work in the temporary folder */
+#include <inttypes.h>
+#include <string.h>
+
+#include "checks/check.h"
+#include "checks/shm/judge.h"
+#include "common/quantity.h"
+
+#define PATIENCE (2 * SECOND)
+#define SECOND_LOOK_AFTER (20 * MILLISECOND)
+#define ANSWER_SIZE (SPACE_COUNT * sizeof(struct space_report))
+
+struct shm {
+    const char *folders[SPACE_COUNT];
+    struct child *helper;
+};
+
+static void *create(const struct site *site)
+{
+    struct shm *shm = g_new0(struct shm, 1);
+
+    shm->folders[SPACE_SHM] = "/dev/shm";
+    shm->folders[SPACE_TMP] = site->config->tmpdir;
+    return shm;
+}
+
+static bool await_answer(struct shm *shm, int64_t deadline)
+{
+    while (shm->helper->out->len < ANSWER_SIZE && child_read(shm->helper, deadline))
+        continue;
+    return shm->helper->out->len >= ANSWER_SIZE;
+}
+
+/* A late helper is not replaced, because a second would stick in the same place. It is told to
+ * end, and a new one starts once the kernel has let it go. */
+static bool is_still_stuck(struct shm *shm)
+{
+    while (child_read(shm->helper, g_get_monotonic_time() + MILLISECOND))
+        continue;
+    return !child_ended(shm->helper);
+}
+
+static bool start_helper(struct shm *shm, GError **error)
+{
+    const char *argv[] = {"space", shm->folders[SPACE_SHM], shm->folders[SPACE_TMP], NULL};
+
+    shm->helper = helper_start(argv, &(struct helper_options){0}, error);
+    return shm->helper != NULL;
+}
+
+/* Returns the number of reports stored; sets `error` unless that is all of them. */
+static size_t ask(struct shm *shm, struct space_report *reports, int64_t deadline, GError **error)
+{
+    size_t count = 0;
+
+    if (shm->helper && shm->helper->input < 0) {
+        if (is_still_stuck(shm)) {
+            g_set_error(error, SPAWN_ERROR, 0, "an earlier test is stuck in the kernel");
+            return 0;
+        }
+        g_clear_pointer(&shm->helper, child_destroy);
+    }
+    if (!shm->helper && !start_helper(shm, error))
+        return 0;
+    g_string_truncate(shm->helper->out, 0);
+    child_write(shm->helper, "?");
+    if (!await_answer(shm, deadline)) {
+        g_set_error(error, SPAWN_ERROR, 0, "the test gave no answer. %s", shm->helper->err->str);
+        child_close_input(shm->helper);
+    }
+    count = MIN(shm->helper->out->len, ANSWER_SIZE) / sizeof *reports;
+    memcpy(reports, shm->helper->out->str, count * sizeof *reports);
+    return count;
+}
+
+/* Returns whether a second look could change the verdict. */
+static bool look(struct shm *shm, GPtrArray *findings, GString *fingerprint, int64_t deadline)
+{
+    struct space_report reports[SPACE_COUNT];
+    g_autoptr(GError) error = NULL;
+    size_t count = ask(shm, reports, deadline, &error);
+    bool doubtful = count < SPACE_COUNT && g_get_monotonic_time() < deadline;
+
+    for (size_t i = 0; i < SPACE_COUNT; i++) {
+        const struct finding *finding = NULL;
+
+        if (i >= count) {
+            space_untested(findings, i, shm->folders[i], error->message);
+            continue;
+        }
+        finding = space_judge(findings, i, shm->folders[i], &reports[i]);
+        doubtful |= finding->kind->owner == OWNER_NODE;
+        g_string_append_printf(fingerprint, "%s %o %" PRIx64 "\n", finding->kind->id,
+                               reports[i].mode, reports[i].mount_flags);
+    }
+    return doubtful;
+}
+
+/* A node must fail twice to be blamed, and a helper that someone killed gets replaced. */
+static void run(void *state, struct inspection *inspection)
+{
+    int64_t deadline = MIN(inspection->deadline, g_get_monotonic_time() + PATIENCE);
+    guint findings_before = inspection->findings->len;
+    gsize fingerprint_before = inspection->fingerprint->len;
+
+    if (!look(state, inspection->findings, inspection->fingerprint, deadline))
+        return;
+    g_ptr_array_set_size(inspection->findings, (int)findings_before);
+    g_string_truncate(inspection->fingerprint, fingerprint_before);
+    g_usleep(SECOND_LOOK_AFTER);
+    look(state, inspection->findings, inspection->fingerprint, deadline);
+}
+
+const struct check shm_check = {.name = "shm", .create = create, .run = run};

@@ -1,0 +1,38 @@
+/* command.h - the subcommands of mpivet; a new one is a file and a row in main.c */
+#ifndef CLI_COMMAND_H
+#define CLI_COMMAND_H
+
+#include <glib.h>
+
+struct command {
+    const char *name;
+    const char *operand; /* the one operand that it takes, as shown in help, or NULL */
+    const char *summary;
+    int (*run)(int argc, char **argv); /* returns the exit status */
+};
+
+extern const struct command check_command;
+extern const struct command status_command;
+extern const struct command hook_command;
+
+#define COMMAND_SOCKET_OPTION(path)                                                                \
+    {                                                                                              \
+        "socket", 0, 0, G_OPTION_ARG_FILENAME, (path), "Reach the daemon at PATH", "PATH"          \
+    }
+#define COMMAND_JSON_OPTION(flag)                                                                  \
+    {                                                                                              \
+        "json", 0, 0, G_OPTION_ARG_NONE, (flag), "Print JSON", NULL                                \
+    }
+#define COMMAND_VERBOSE_OPTION(flag)                                                               \
+    {                                                                                              \
+        "verbose", 'v', 0, G_OPTION_ARG_NONE, (flag), "Show the evidence for every finding", NULL  \
+    }
+
+/* Parses the options and returns the operand, if the command has one. Exits on bad usage. */
+const char *command_parse(const struct command *command, const GOptionEntry *entries, int argc,
+                          char **argv);
+
+/* Exits, saying that `word` is no `kind` of thing and naming the nearest of `known`. */
+_Noreturn void command_reject(const char *kind, const char *word, const char *const *known);
+
+#endif

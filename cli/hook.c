@@ -1,0 +1,22 @@
+/* hook.c - mpivet hook: the gate, for a site's own prolog, epilog or health script */
+#include <string.h>
+
+#include "cli/command.h"
+#include "plugin/client.h"
+
+static int run(int argc, char **argv)
+{
+    static const char *const hooks[] = {"slurm-prolog", "slurm-epilog", "slurm-health", NULL};
+    g_autofree char *socket_path = NULL;
+    const GOptionEntry entries[] = {COMMAND_SOCKET_OPTION(&socket_path), {NULL}};
+    const char *hook = command_parse(&hook_command, entries, argc, argv);
+
+    if (!g_strv_contains(hooks, hook))
+        command_reject("hook", hook, hooks);
+    client_hook(socket_path ? socket_path : CLIENT_SOCKET, hook + strlen("slurm-"));
+    return 0;
+}
+
+const struct command hook_command = {"hook", "slurm-prolog|slurm-epilog|slurm-health",
+                                     "Run the gate for the scheduler; exits 0 whatever it finds",
+                                     run};

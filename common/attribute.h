@@ -1,0 +1,13 @@
+/* attribute.h - read the one-line files of /proc and /sys */
+#ifndef COMMON_ATTRIBUTE_H
+#define COMMON_ATTRIBUTE_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+#define ATTRIBUTE_SIZE 128
+
+/* Stores the first line of the file whose path is formatted from `format`, or "" and false. */
+bool attribute_read(char value[ATTRIBUTE_SIZE], const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+#endif

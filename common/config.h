@@ -1,0 +1,48 @@
+/* config.h - the settings in mpivet.yaml */
+#ifndef COMMON_CONFIG_H
+#define COMMON_CONFIG_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#define CONFIG_PATH "/etc/mpivet/mpivet.yaml"
+
+/* One MPI installation. Exactly one of `library` and `prefix` is set. */
+struct stack {
+    char *name;
+    char *library;
+    char *prefix;
+    char **env; /* NAME=value, never NULL */
+    bool gate;  /* a job waits for this stack's proof */
+};
+
+struct config {
+    bool observe;
+    bool prove_always;
+    int64_t deadline;
+    int64_t proof_max_age;
+    int64_t proof_timeout;
+    char *tmpdir;
+    GPtrArray *stacks; /* of struct stack; NULL asks for discovery */
+};
+
+/* Reads `path`. With NULL, reads CONFIG_PATH, or gives the defaults if there is no such file.
+ * With `guarded`, refuses a file that anyone but root or the caller could have written.
+ * Errors name the file and line. */
+struct config *config_load(const char *path, bool guarded, GError **error);
+void config_destroy(struct config *config);
+
+typedef struct config Config;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_destroy)
+
+/* A list of stacks, which owns them. */
+GPtrArray *stacks_new(void);
+
+/* Appends a gate stack with an empty environment. */
+struct stack *stacks_add(GPtrArray *stacks);
+
+/* This machine's host name without its domain. */
+char *config_host_name(void);
+
+#endif

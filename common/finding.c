@@ -1,0 +1,165 @@
+/* finding.c - one thing that a check observed, and a node's findings as JSON */
+#include "common/finding.h"
+
+#include <string.h>
+
+#include "common/text.h"
+
+#define MAX_TEXT 400
+
+static const char *const status_names[] = {
+    [STATUS_SKIP] = "skip",       [STATUS_PASS] = "pass", [STATUS_WARN] = "warn",
+    [STATUS_UNKNOWN] = "unknown", [STATUS_FAIL] = "fail",
+};
+
+static const char *const owner_names[] = {
+    [OWNER_NONE] = NULL,     [OWNER_NODE] = "node", [OWNER_LINK] = "link",
+    [OWNER_STACK] = "stack", [OWNER_JOB] = "job",   [OWNER_UNKNOWN] = "unknown",
+};
+
+const char *status_name(enum status status)
+{
+    return status_names[status];
+}
+
+enum status status_from_name(const char *name)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(status_names); i++) {
+        if (g_strcmp0(name, status_names[i]) == 0)
+            return (enum status)i;
+    }
+    return STATUS_UNKNOWN;
+}
+
+G_GNUC_PRINTF(2, 0) static void set_text(char **field, const char *format, va_list args)
+{
+    g_autofree char *raw = g_strdup_vprintf(format, args);
+
+    g_free(*field);
+    *field = text_line(raw, MAX_TEXT);
+}
+
+void finding_observed(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    set_text(&finding->observed, format, args);
+    va_end(args);
+}
+
+void finding_expected(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    set_text(&finding->expected, format, args);
+    va_end(args);
+}
+
+void finding_set_stack(struct finding *finding, const char *stack)
+{
+    g_free(finding->stack);
+    finding->stack = text_line(stack, MAX_TEXT);
+}
+
+static void finding_destroy(void *data)
+{
+    struct finding *finding = data;
+
+    g_free(finding->stack);
+    g_free(finding->summary);
+    g_free(finding->observed);
+    g_free(finding->expected);
+    json_decref(finding->details);
+    g_free(finding);
+}
+
+GPtrArray *findings_new(void)
+{
+    return g_ptr_array_new_with_free_func(finding_destroy);
+}
+
+struct finding *findings_add(GPtrArray *findings, const struct finding_kind *kind,
+                             const char *format, ...)
+{
+    struct finding *finding = g_new0(struct finding, 1);
+    va_list args;
+
+    finding->kind = kind;
+    finding->owner = kind->owner;
+    finding->details = json_object();
+    va_start(args, format);
+    set_text(&finding->summary, format, args);
+    va_end(args);
+    g_ptr_array_add(findings, finding);
+    return finding;
+}
+
+void findings_extend(GPtrArray *findings, const GPtrArray *others)
+{
+    for (guint i = 0; i < others->len; i++) {
+        const struct finding *other = others->pdata[i];
+        struct finding *copy = g_new(struct finding, 1);
+
+        *copy = (struct finding){
+            .kind = other->kind,
+            .owner = other->owner,
+            .stack = g_strdup(other->stack),
+            .summary = g_strdup(other->summary),
+            .observed = g_strdup(other->observed),
+            .expected = g_strdup(other->expected),
+            .details = json_copy(other->details),
+        };
+        g_ptr_array_add(findings, copy);
+    }
+}
+
+enum status findings_status(const GPtrArray *findings)
+{
+    enum status worst = STATUS_SKIP;
+
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+
+        worst = MAX(worst, finding->kind->status);
+    }
+    return worst == STATUS_SKIP ? STATUS_UNKNOWN : worst;
+}
+
+const struct finding *findings_condemn(const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+
+        if (finding->kind->status == STATUS_FAIL && finding->owner == OWNER_NODE
+            && !(finding->kind->traits & TRAIT_USERS_CAN_CAUSE))
+            return finding;
+    }
+    return NULL;
+}
+
+static json_t *finding_to_json(const struct finding *finding)
+{
+    const struct finding_kind *kind = finding->kind;
+    json_t *json = json_pack("{s:s%, s:s, s:s, s:s?, s:s?, s:[], s:s, s:s?, s:s?, s:s?, s:{}}",
+                             "check", kind->id, strcspn(kind->id, "."), "id", kind->id, "status",
+                             status_name(kind->status), "owner", owner_names[finding->owner],
+                             "stack", finding->stack, "peers", "summary", finding->summary,
+                             "observed", finding->observed, "expected", finding->expected, "remedy",
+                             kind->remedy, "workaround");
+
+    json_object_update(json, finding->details);
+    return json;
+}
+
+json_t *findings_to_json(const GPtrArray *findings, const char *node)
+{
+    g_autofree char *name = text_line(node, MAX_TEXT);
+    json_t *list = json_array();
+
+    for (guint i = 0; i < findings->len; i++)
+        json_array_append_new(list, finding_to_json(findings->pdata[i]));
+    return json_pack("{s:i, s:s, s:s, s:o}", "schema", 1, "node", name, "status",
+                     status_name(findings_status(findings)), "findings", list);
+}

@@ -1,0 +1,57 @@
+/* helper.c - start one of mpivet's helper programs, unprivileged and under a supervisor */
+#include "common/helper.h"
+
+#include <inttypes.h>
+
+#include "common/quantity.h"
+
+#define MAX_OUTPUT MIB
+
+/* Beside this program if they are there, so that a build or a moved tree uses its own. */
+static char *helper_directory(void)
+{
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    g_autofree char *bin = g_path_get_dirname(self ? self : "/");
+    g_autofree char *beside = g_build_filename(bin, "../libexec/mpivet", NULL);
+
+    return g_strdup(g_file_test(beside, G_FILE_TEST_IS_DIR) ? beside : HELPER_DIR);
+}
+
+static char *limit_option(char letter, struct rlimit limit)
+{
+    return g_strdup_printf("-%c%" PRIu64 ":%" PRIu64, letter, (uint64_t)limit.rlim_cur,
+                           (uint64_t)limit.rlim_max);
+}
+
+struct child *helper_start(const char *const *argv, const struct helper_options *options,
+                           GError **error)
+{
+    char *env[] = {"PATH=/usr/local/bin:/usr/bin:/bin", NULL};
+    g_autofree char *directory = helper_directory();
+    g_autoptr(GPtrArray) args = g_ptr_array_new_with_free_func(g_free);
+
+    g_ptr_array_add(args, g_build_filename(directory, "supervise", NULL));
+    if (options->limits) {
+        g_ptr_array_add(args, limit_option('l', options->limits->memlock));
+        g_ptr_array_add(args, limit_option('n', options->limits->nofile));
+    }
+    if (options->scratch_parent)
+        g_ptr_array_add(args, g_strconcat("-s", options->scratch_parent, NULL));
+    if (options->timeout)
+        g_ptr_array_add(args, g_strdup_printf("-t%d", (int)(options->timeout / SECOND) + 1));
+    if (options->background)
+        g_ptr_array_add(args, g_strdup("-b"));
+    /* A relative path works even where the account could not reach the folder from the root. */
+    g_ptr_array_add(args, g_strconcat("./", argv[0], NULL));
+    while (*++argv)
+        g_ptr_array_add(args, g_strdup(*argv));
+    g_ptr_array_add(args, NULL);
+    return child_start(directory, (char **)args->pdata, env, MAX_OUTPUT, error);
+}
+
+void helper_stop(struct child *helper)
+{
+    /* A supervisor that is slow is waiting for a process stuck in the kernel. Waiting with it
+     * keeps the caller from starting another that would stick in the same place. */
+    child_finish(helper, g_get_monotonic_time() + 24 * HOUR);
+}

@@ -1,0 +1,33 @@
+/* helper.h - start one of mpivet's helper programs, unprivileged and under a supervisor
+ *
+ * Closing the helper's stdin, which also happens when we die, makes the supervisor kill
+ * everything the helper started and remove what it left behind.
+ */
+#ifndef COMMON_HELPER_H
+#define COMMON_HELPER_H
+
+#include <sys/resource.h>
+
+#include "common/spawn.h"
+
+/* The resource limits that a job would have. */
+struct limits {
+    struct rlimit memlock;
+    struct rlimit nofile;
+};
+
+struct helper_options {
+    const struct limits *limits; /* NULL: our own */
+    const char *scratch_parent;  /* if set, HOME and TMPDIR are a private folder made here */
+    int64_t timeout;             /* enforced even if we are frozen; 0: none */
+    bool background;             /* yield the CPU to jobs */
+};
+
+/* Starts the helper named by argv[0] in a minimal environment. */
+struct child *helper_start(const char *const *argv, const struct helper_options *options,
+                           GError **error);
+
+/* Stops the helper and waits until it has been cleaned up after. */
+void helper_stop(struct child *helper);
+
+#endif

@@ -1,0 +1,26 @@
+/* quantity.h - sizes and durations as people read and write them */
+#ifndef COMMON_QUANTITY_H
+#define COMMON_QUANTITY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define KIB ((uint64_t)1024)
+#define MIB (1024 * KIB)
+
+/* Durations and monotonic times are microseconds throughout, as in GLib. */
+#define MILLISECOND ((int64_t)1000)
+#define SECOND (1000 * MILLISECOND)
+#define MINUTE (60 * SECOND)
+#define HOUR (60 * MINUTE)
+
+/* "64 MiB"; UINT64_MAX is "unlimited". */
+char *quantity_size(uint64_t bytes);
+
+/* "350 ms", "12 s", "5 min", "3 h". */
+char *quantity_duration(int64_t duration);
+
+/* Reads "90", "90s", "1.5 min", "1H" and the like. A bare number is seconds. */
+bool quantity_parse_duration(const char *text, int64_t *duration);
+
+#endif

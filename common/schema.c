@@ -1,0 +1,245 @@
+/* schema.c - fill a struct from a YAML mapping, as a table of keys directs */
+#include "common/schema.h"
+
+#include <string.h>
+
+#include "common/quantity.h"
+#include "common/text.h"
+
+#define MAX_FILE (256 * KIB)
+#define MAX_DEPTH 16
+#define MAX_VARIABLES 256
+
+struct source {
+    const char *path;
+    yaml_document_t document;
+    GError **error;
+};
+
+bool schema_fail(struct source *source, const yaml_node_t *node, const char *format, ...)
+{
+    g_autofree char *raw = NULL;
+    g_autofree char *message = NULL;
+    va_list args;
+
+    va_start(args, format);
+    raw = g_strdup_vprintf(format, args);
+    va_end(args);
+    message = text_line(raw, 300);
+    g_set_error(source->error, SCHEMA_ERROR, 0, "%s:%zu: %s", source->path,
+                node->start_mark.line + 1, message);
+    return false;
+}
+
+const yaml_node_t *schema_node(struct source *source, int index)
+{
+    return yaml_document_get_node(&source->document, index);
+}
+
+/* What stands in for a list or mapping here is valid for no key. */
+static const char *scalar(const yaml_node_t *node)
+{
+    return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "[...]";
+}
+
+static bool is_empty(const yaml_node_t *node)
+{
+    static const char *const nulls[] = {"", "~", "null", NULL};
+
+    return g_strv_contains(nulls, scalar(node));
+}
+
+static bool matches(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
+}
+
+bool schema_switch(struct source *source, const yaml_node_t *node, const struct key *key,
+                   void *field)
+{
+    static const char *const yes[] = {"yes", "on", NULL};
+    static const char *const no[] = {"no", "off", NULL};
+    g_autofree char *lower = g_ascii_strdown(scalar(node), -1);
+    const char *word = g_strv_contains(yes, lower)  ? "true"
+                       : g_strv_contains(no, lower) ? "false"
+                                                    : lower;
+
+    if (strcmp(word, key->on) != 0 && strcmp(word, key->off) != 0)
+        return schema_fail(source, node, "%s is \"%s\", but must be %s or %s", key->name,
+                           scalar(node), key->off, key->on);
+    *(bool *)field = strcmp(word, key->on) == 0;
+    return true;
+}
+
+bool schema_duration(struct source *source, const yaml_node_t *node, const struct key *key,
+                     void *field)
+{
+    g_autofree char *min = quantity_duration(key->min);
+    g_autofree char *max = quantity_duration(key->max);
+    int64_t *value = field;
+
+    if (!quantity_parse_duration(scalar(node), value) || *value < key->min || *value > key->max)
+        return schema_fail(source, node, "%s is \"%s\", but must be a time from %s to %s",
+                           key->name, scalar(node), min, max);
+    return true;
+}
+
+static bool store_text(const yaml_node_t *node, char **field)
+{
+    g_free(*field);
+    *field = g_strdup(scalar(node));
+    return true;
+}
+
+bool schema_name(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+{
+    if (!matches("^[A-Za-z0-9._+@/-]{1,64}$", scalar(node)))
+        return schema_fail(source, node,
+                           "%s is \"%s\", but must be 1 to 64 letters, digits or ._+@/-", key->name,
+                           scalar(node));
+    return store_text(node, field);
+}
+
+bool schema_path(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+{
+    if (!matches("^/[^[:cntrl:]]{0,1023}$", scalar(node)))
+        return schema_fail(source, node,
+                           "%s must be an absolute path of at most 1024 characters, not \"%s\"",
+                           key->name, scalar(node));
+    return store_text(node, field);
+}
+
+bool schema_environment(struct source *source, const yaml_node_t *node, const struct key *key,
+                        void *field)
+{
+    char ***env = field;
+
+    if (node->type != YAML_MAPPING_NODE)
+        return schema_fail(source, node, "%s must be NAME: value pairs", key->name);
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = schema_node(source, pair->key);
+        const yaml_node_t *value = schema_node(source, pair->value);
+
+        if (!matches("^[A-Za-z_][A-Za-z0-9_]*$", scalar(name)))
+            return schema_fail(source, name, "\"%s\" is not a variable's name: write NAME: value",
+                               scalar(name));
+        if (value->type != YAML_SCALAR_NODE || value->data.scalar.length > 16 * KIB)
+            return schema_fail(source, value, "%s must be text of at most 16 KiB", scalar(name));
+        if (g_environ_getenv(*env, scalar(name)))
+            return schema_fail(source, name, "%s is set twice", scalar(name));
+        if (g_strv_length(*env) == MAX_VARIABLES)
+            return schema_fail(source, name, "more than %d variables", MAX_VARIABLES);
+        *env = g_environ_setenv(*env, scalar(name), scalar(value), TRUE);
+    }
+    return true;
+}
+
+static const struct key *find_key(struct source *source, const yaml_node_t *node,
+                                  const struct key *keys)
+{
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(scalar(node), -1), "-", '_');
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+    for (const struct key *key = keys; key->name; key++) {
+        if (strcmp(key->name, name) == 0)
+            return key;
+        g_ptr_array_add(known, (char *)key->name);
+    }
+    g_ptr_array_add(known, NULL);
+    schema_fail(source, node, "unknown key \"%s\"; the nearest is \"%s\"", scalar(node),
+                text_nearest(name, (const char *const *)known->pdata));
+    return NULL;
+}
+
+bool schema_read(struct source *source, const yaml_node_t *node, const struct key *keys,
+                 void *target)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+
+    if (node->type != YAML_MAPPING_NODE)
+        return schema_fail(source, node, "expected \"key: value\", with a space after the colon");
+    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
+         pair < node->data.mapping.pairs.top; pair++) {
+        const yaml_node_t *name = schema_node(source, pair->key);
+        const yaml_node_t *value = schema_node(source, pair->value);
+        const struct key *key = find_key(source, name, keys);
+
+        if (!key)
+            return false;
+        if (!g_hash_table_add(seen, (void *)key))
+            return schema_fail(source, name, "%s is set twice", key->name);
+        if (!is_empty(value) && !key->read(source, value, key, (char *)target + key->offset))
+            return false;
+    }
+    return true;
+}
+
+/* Goes over the text once without building it, because libyaml's loader takes quadratic time on
+ * deep nesting and would silently leave a second document unread. */
+static bool is_one_sane_document(struct source *source, const unsigned char *text, size_t size)
+{
+    const char *problem = NULL;
+    yaml_parser_t parser;
+    yaml_event_t event = {0};
+    yaml_node_t where = {0};
+    int depth = 0;
+    int documents = 0;
+
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, text, size);
+    for (bool more = true; more && !problem; yaml_event_delete(&event)) {
+        if (!yaml_parser_parse(&parser, &event)) {
+            problem = parser.problem;
+            where.start_mark = parser.problem_mark;
+            for (size_t i = 0; parser.error == YAML_READER_ERROR && i < parser.problem_offset; i++)
+                where.start_mark.line += text[i] == '\n';
+            break;
+        }
+        where.start_mark = event.start_mark;
+        more = event.type != YAML_STREAM_END_EVENT;
+        documents += event.type == YAML_DOCUMENT_START_EVENT;
+        depth += event.type == YAML_SEQUENCE_START_EVENT || event.type == YAML_MAPPING_START_EVENT;
+        depth -= event.type == YAML_SEQUENCE_END_EVENT || event.type == YAML_MAPPING_END_EVENT;
+        if (depth > MAX_DEPTH)
+            problem = "nested too deeply";
+        else if (documents > 1)
+            problem = "a second document starts here: remove the \"---\"";
+    }
+    if (problem && parser.error == YAML_SCANNER_ERROR && memchr(text, '\t', size))
+        schema_fail(source, &where, "%s (YAML is indented with spaces, not tabs)", problem);
+    else if (problem)
+        schema_fail(source, &where, "%s", problem);
+    yaml_parser_delete(&parser);
+    return !problem;
+}
+
+bool schema_load(FILE *file, const char *path, const struct key *keys, void *target, GError **error)
+{
+    struct source source = {.path = path, .error = error};
+    g_autofree unsigned char *text = g_malloc(MAX_FILE + 1);
+    size_t size = fread(text, 1, MAX_FILE + 1, file);
+    const yaml_node_t *root = NULL;
+    yaml_parser_t parser;
+    bool ok = false;
+
+    if (ferror(file) || size > MAX_FILE) {
+        g_set_error(error, SCHEMA_ERROR, 0, "%s: %s", path,
+                    size > MAX_FILE ? "larger than 256 KiB" : "cannot be read");
+        return false;
+    }
+    if (!is_one_sane_document(&source, text, size))
+        return false;
+    yaml_parser_initialize(&parser);
+    yaml_parser_set_input_string(&parser, text, size);
+    if (yaml_parser_load(&parser, &source.document)) {
+        root = yaml_document_get_root_node(&source.document);
+        ok = !root || is_empty(root) || schema_read(&source, root, keys, target);
+        yaml_document_delete(&source.document);
+    } else {
+        schema_fail(&source, &(yaml_node_t){.start_mark = parser.problem_mark}, "%s",
+                    parser.problem);
+    }
+    yaml_parser_delete(&parser);
+    return ok;
+}

@@ -1,0 +1,142 @@
+/* main.c - supervise: run a helper as a job would run, and leave nothing of it behind
+ *
+ *   supervise [-l SOFT:HARD] [-n SOFT:HARD] [-s DIR] [-t SECONDS] [-b] PROGRAM [ARG...]
+ *
+ * -l and -n set the memlock and open-file limits, -s makes a scratch folder in DIR, and -b lowers
+ * the priority. The helper's life ends when it exits, when stdin closes, on SIGTERM or after -t.
+ */
+#include <err.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <sysexits.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "common/supervise/account.h"
+#include "common/supervise/protocol.h"
+#include "common/supervise/sweep.h"
+
+static void set_limit(int resource, const char *text)
+{
+    char *end = NULL;
+    struct rlimit wanted = {.rlim_cur = strtoull(text, &end, 10)};
+    struct rlimit ours;
+
+    wanted.rlim_max = strtoull(end + (*end == ':'), NULL, 10);
+    if (setrlimit(resource, &wanted) == 0)
+        return;
+    /* Where we may not raise the hard limit, only the soft one matters. */
+    getrlimit(resource, &ours);
+    ours.rlim_cur = wanted.rlim_cur;
+    if (setrlimit(resource, &ours) < 0)
+        err(EXIT_FAILURE, "cannot take on slurmd's limit of %s (run as root)", text);
+}
+
+static void make_scratch(const char *parent, char scratch[PATH_MAX])
+{
+    snprintf(scratch, PATH_MAX, "%s/mpivet.XXXXXX", parent);
+    if (!mkdtemp(scratch))
+        err(EXIT_FAILURE, "cannot make a folder in %s", parent);
+    setenv("HOME", scratch, 1);
+    setenv("TMPDIR", scratch, 1);
+}
+
+static void become_helper(char **argv, int litter)
+{
+    sigset_t none;
+
+    setpgid(0, 0);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGPIPE, SIG_DFL);
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    dup2(litter, LITTER_FD);
+    execv(argv[0], argv);
+    err(EXIT_FAILURE, "cannot run %s as uid %d", argv[0], (int)getuid());
+}
+
+static void await_end(int signals, pid_t helper)
+{
+    /* No events are asked of stdin: its data is the helper's, and a hang-up is always reported. */
+    struct pollfd fds[] = {{STDIN_FILENO, 0}, {signals, POLLIN}};
+    struct signalfd_siginfo received;
+    siginfo_t exited = {0};
+
+    while (exited.si_pid == 0) {
+        if (poll(fds, 2, -1) < 0 || fds[0].revents)
+            return;
+        if (read(signals, &received, sizeof received) < 0 || received.ssi_signo != SIGCHLD)
+            return;
+        waitid(P_PID, (id_t)helper, &exited, WEXITED | WNOHANG | WNOWAIT);
+    }
+}
+
+static int catch_signals(void)
+{
+    static const int caught[] = {SIGCHLD, SIGALRM, SIGTERM, SIGINT, SIGHUP};
+    sigset_t set;
+
+    sigemptyset(&set);
+    for (size_t i = 0; i < sizeof caught / sizeof *caught; i++)
+        sigaddset(&set, caught[i]);
+    sigprocmask(SIG_BLOCK, &set, NULL);
+    return signalfd(-1, &set, SFD_CLOEXEC);
+}
+
+int main(int argc, char **argv)
+{
+    char scratch[PATH_MAX] = "";
+    const char *scratch_parent = NULL;
+    int litter = memfd_create("litter", 0);
+    int signals = -1;
+    time_t started = time(NULL);
+    pid_t helper = 0;
+
+    for (int option = 0; (option = getopt(argc, argv, "+l:n:s:t:b")) != -1;) {
+        if (option == 'l' || option == 'n')
+            set_limit(option == 'l' ? RLIMIT_MEMLOCK : RLIMIT_NOFILE, optarg);
+        else if (option == 's')
+            scratch_parent = optarg;
+        else if (option == 't')
+            alarm((unsigned)strtoul(optarg, NULL, 10));
+        else if (option == 'b')
+            setpriority(PRIO_PROCESS, 0, 10);
+        else
+            return EX_USAGE;
+    }
+    if (optind == argc)
+        errx(EX_USAGE, "no program to run");
+    setsid();
+    umask(022);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    account_enter();
+    signals = catch_signals();
+    if (signals < 0 || litter < 0 || fcntl(litter, F_SETFL, O_APPEND) < 0
+        || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
+        err(EXIT_FAILURE, "cannot prepare to supervise");
+    if (scratch_parent)
+        make_scratch(scratch_parent, scratch);
+    helper = fork();
+    if (helper == 0)
+        become_helper(argv + optind, litter);
+    if (helper > 0) {
+        setpgid(helper, helper);
+        await_end(signals, helper);
+        sweep_processes(helper, started);
+    } else {
+        warn("cannot start %s", argv[optind]);
+    }
+    sweep_files(litter, scratch_parent ? scratch : NULL);
+    return helper > 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,9 @@
+/* protocol.h - what the supervisor and the processes under it agree on */
+#ifndef COMMON_SUPERVISE_PROTOCOL_H
+#define COMMON_SUPERVISE_PROTOCOL_H
+
+/* A helper writes the absolute path of each file that it creates outside its scratch folder to
+ * this descriptor, with the terminating NUL. The supervisor removes those files at the end. */
+#define LITTER_FD 3
+
+#endif

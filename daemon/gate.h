@@ -1,0 +1,20 @@
+/* gate.h - one request's way through the daemon: findings, policy, action, record */
+#ifndef DAEMON_GATE_H
+#define DAEMON_GATE_H
+
+#include "common/config.h"
+#include "daemon/request.h"
+
+struct gate;
+
+/* Starts the daemon's own rounds: one now, one whenever a proof has news, and one each minute or
+ * so. Lives as long as the process. */
+struct gate *gate_create(const struct config *config, const char *node, const char *sysfs);
+
+/* Takes over `client`, a connected socket, and answers it from another thread. */
+void gate_submit(struct gate *gate, const struct request *request, int client);
+
+/* The latest findings as one line of JSON, with its newline. */
+char *gate_status(struct gate *gate);
+
+#endif

@@ -1,0 +1,76 @@
+/* main.c - mpivetd: check this node before every job, and tell the scheduler what was found */
+#include <err.h>
+#include <glib-unix.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sysexits.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "daemon/listener.h"
+#include "daemon/server.h"
+#include "plugin/client.h"
+
+static void log_line(const char *domain, GLogLevelFlags level, const char *message, void *data)
+{
+    fprintf(stderr, "mpivetd: %s\n", message);
+}
+
+/* Helpers clean up by themselves when we go, and a thread may be stuck, so none is waited for. */
+static gboolean on_terminate(void *data)
+{
+    _exit(EXIT_SUCCESS);
+}
+
+int main(int argc, char **argv)
+{
+    char *config_path = NULL;
+    char *socket_path = NULL;
+    char *node = NULL;
+    char *sysfs = NULL;
+    gboolean version = FALSE;
+    const GOptionEntry entries[] = {
+        {"config", 'c', 0, G_OPTION_ARG_FILENAME, &config_path, "Read FILE, not " CONFIG_PATH,
+         "FILE"},
+        {"socket", 0, 0, G_OPTION_ARG_FILENAME, &socket_path, "Listen on PATH, not " CLIENT_SOCKET,
+         "PATH"},
+        {"node", 0, 0, G_OPTION_ARG_FILENAME, &node,
+         "Slurm's name for this node, if not its host name", "NAME"},
+        {"sysfs", 0, 0, G_OPTION_ARG_FILENAME, &sysfs, "Read devices from DIR, not /sys", "DIR"},
+        {"version", 'V', 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL},
+        {NULL},
+    };
+    g_autoptr(GOptionContext) options = g_option_context_new("- check MPI before every job");
+    g_autoptr(GError) error = NULL;
+    const struct config *config = NULL;
+    int listener = -1;
+
+    g_option_context_add_main_entries(options, entries, NULL);
+    if (!g_option_context_parse(options, &argc, &argv, &error))
+        errx(EX_USAGE, "%s", error->message);
+    if (argc > 1)
+        errx(EX_USAGE, "unexpected argument %s", argv[1]);
+    if (node && !request_is_node_name(node))
+        errx(EX_USAGE, "--node must be the name of one node");
+    if (version)
+        return puts("mpivetd " PACKAGE_VERSION) < 0;
+    config = config_load(config_path, true, &error);
+    if (!config)
+        errx(EX_CONFIG, "%s", error->message);
+    umask(022);
+    listener = listener_open(socket_path ? socket_path : CLIENT_SOCKET, &error);
+    if (listener < 0)
+        errx(EX_OSERR, "%s", error->message);
+
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    g_log_set_default_handler(log_line, NULL);
+    g_unix_signal_add(SIGTERM, on_terminate, NULL);
+    g_unix_signal_add(SIGINT, on_terminate, NULL);
+    server_start(listener, gate_create(config, node, sysfs ? sysfs : "/sys"));
+    sd_notify(0, "READY=1");
+    for (;;)
+        g_main_context_iteration(NULL, TRUE);
+}

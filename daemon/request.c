@@ -1,0 +1,48 @@
+/* request.c - parse a client's line (see plugin/client.h); no I/O */
+#include "daemon/request.h"
+
+#include <glib.h>
+#include <string.h>
+
+bool request_is_node_name(const char *name)
+{
+    size_t length = strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.");
+
+    return g_ascii_isalnum(*name) && !name[length] && length <= 64
+           && g_ascii_strcasecmp(name, "ALL") != 0;
+}
+
+static bool is_nonzero(const char *code)
+{
+    return code && g_ascii_strtoll(code, NULL, 10) != 0;
+}
+
+const char *request_parse(struct request *request, const char *line)
+{
+    static const char *const events[] = {[EVENT_PROLOG] = "prolog",
+                                         [EVENT_EPILOG] = "epilog",
+                                         [EVENT_HEALTH] = "health",
+                                         [EVENT_STATUS] = "status"};
+    g_auto(GStrv) words = g_strsplit(line, " ", -1);
+    const char *node = g_environ_getenv(words, "node");
+    const char *job = g_environ_getenv(words, "job");
+    guint64 id = 0;
+
+    *request = (struct request){0};
+    for (enum event event = EVENT_PROLOG; event <= EVENT_STATUS; event++) {
+        if (g_strcmp0(words[0], events[event]) == 0)
+            request->event = event;
+    }
+    if (request->event == EVENT_ROUTINE)
+        return "mpivetd does not know this request";
+    if (node && !request_is_node_name(node))
+        return "the node's name is not valid";
+    if (job && !g_ascii_string_to_unsigned(job, 10, 1, UINT32_MAX, &id, NULL))
+        return "the job's id is not a number";
+    g_strlcpy(request->node, node ? node : "", sizeof request->node);
+    request->job = (uint32_t)id;
+    request->one_cpu = g_strcmp0(g_environ_getenv(words, "cpus"), "1") == 0;
+    request->job_failed = is_nonzero(g_environ_getenv(words, "exit"))
+                          || is_nonzero(g_environ_getenv(words, "derived"));
+    return NULL;
+}

@@ -1,0 +1,30 @@
+/* request.h - parse a client's line (see plugin/client.h); no I/O */
+#ifndef DAEMON_REQUEST_H
+#define DAEMON_REQUEST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum event {
+    EVENT_ROUTINE, /* the daemon's own; no client can send it */
+    EVENT_PROLOG,
+    EVENT_EPILOG,
+    EVENT_HEALTH,
+    EVENT_STATUS,
+};
+
+struct request {
+    enum event event;
+    char node[65]; /* the scheduler's name for this node, or "" */
+    uint32_t job;  /* or 0 */
+    bool one_cpu;
+    bool job_failed;
+};
+
+/* Returns NULL, or what is wrong with `line`. */
+const char *request_parse(struct request *request, const char *line);
+
+/* Whether `name` is one node's name, and so cannot be read as a list, a keyword or an option. */
+bool request_is_node_name(const char *name);
+
+#endif

@@ -1,0 +1,71 @@
+/* slurm.h - read and change nodes and jobs through Slurm's commands, found on PATH
+ *
+ * Every call ends by its deadline. One that failed may still take effect later.
+ */
+#ifndef DAEMON_SCHED_SLURM_H
+#define DAEMON_SCHED_SLURM_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* What starts every text that mpivet writes, and tells it from anyone else's. */
+#define MARK "mpivet: "
+#define CLAIM MARK "about to drain: "
+#define REQUEUE_NOTE MARK "requeue "
+
+/* The fields that can hold a flag, in order of preference. */
+enum note { NOTE_COMMENT, NOTE_EXTRA, NOTE_COUNT };
+
+/* A text that Slurm does not have is NULL. */
+struct slurm_node {
+    char *name;
+    char *host;
+    char *reason;
+    char *notes[NOTE_COUNT];
+    bool out; /* drained, draining, down or failing: it takes no new jobs */
+    bool drained_by_us;
+    bool ordinary; /* in service, in a state that we understand, with nobody's reason on it */
+};
+
+struct slurm_job {
+    char *address; /* names this job and no other task of its array */
+    char *admin_comment;
+    bool batch;
+    bool requeue;
+    bool running;
+    bool starting; /* so that a requeue loses no work */
+    unsigned our_requeues;
+};
+
+/* A list of struct slurm_node: the one called `name`, or all with NULL. */
+GPtrArray *slurm_load_nodes(const char *name, int64_t deadline, GError **error);
+
+/* One update. `reason`, unless NULL, drains. Each note is left alone if NULL and cleared if "". */
+bool slurm_update_node(const char *name, const char *reason, const char *const notes[NOTE_COUNT],
+                       int64_t deadline, GError **error);
+
+struct slurm_job *slurm_load_job(uint32_t id, int64_t deadline, GError **error);
+void slurm_job_destroy(struct slurm_job *job);
+
+typedef struct slurm_job SlurmJob;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SlurmJob, slurm_job_destroy)
+
+/* Requeues without a hold. A job that its user has just cancelled stays cancelled. */
+bool slurm_requeue(const struct slurm_job *job, int64_t deadline, GError **error);
+
+/* Appends to the AdminComment, keeping what is there. */
+bool slurm_annotate(const struct slurm_job *job, const char *text, int64_t deadline,
+                    GError **error);
+
+/* Prints `text` on the terminal of an srun or salloc. */
+bool slurm_notify(uint32_t id, const char *text, int64_t deadline, GError **error);
+
+/* The parsers, for the output of `scontrol show node` and of squeue with SLURM_JOB_FORMAT. */
+#define SLURM_JOB_FORMAT                                                                           \
+    "JobID:|,ArrayJobID:|,ArrayTaskID:|,HetJobID:|,BatchFlag:|,Requeue:|,RestartCnt:|,State:|,"    \
+    "TimeUsed:|,admin_comment:"
+GPtrArray *slurm_parse_nodes(const char *text);
+struct slurm_job *slurm_parse_job(const char *text, uint32_t id);
+
+#endif

@@ -1,0 +1,156 @@
+/* slurm_parse.c - understand what scontrol and squeue print; no I/O */
+#include <string.h>
+
+#include "daemon/sched/slurm.h"
+
+static void node_destroy(void *data)
+{
+    struct slurm_node *node = data;
+
+    g_free(node->name);
+    g_free(node->host);
+    g_free(node->reason);
+    for (size_t i = 0; i < NOTE_COUNT; i++)
+        g_free(node->notes[i]);
+    g_free(node);
+}
+
+/* Stores what follows `key` in `line`, up to one of `ends`. The first value stands, and free text
+ * comes last in a record, so no reason or comment can pose as another field. */
+static void take(char **field, const char *line, const char *key, const char *ends)
+{
+    size_t length = strlen(key);
+
+    if (!*field && strncmp(line, key, length) == 0 && line[length]
+        && strcmp(line + length, "(null)") != 0)
+        *field = g_strndup(line + length, strcspn(line + length, ends));
+}
+
+static void read_state(struct slurm_node *node, const char *state)
+{
+    static const char *const out[] = {"DRAIN", "DOWN", "FAIL", NULL};
+    static const char *const ordinary[] = {
+        "IDLE",         "ALLOCATED",      "MIXED",          "COMPLETING",  "PLANNED",
+        "RESERVED",     "MAINTENANCE",    "CLOUD",          "POWERING_UP", "BLOCKED",
+        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "NOT_RESPONDING", NULL};
+    g_auto(GStrv) words = g_strsplit(state, "+", -1);
+
+    node->ordinary = true;
+    for (size_t i = 0; words[i]; i++) {
+        words[i][strcspn(words[i], "*")] = '\0';
+        node->out |= g_strv_contains(out, words[i]);
+        node->ordinary &= g_strv_contains(ordinary, words[i]);
+    }
+}
+
+static struct slurm_node *parse_node(const char *record)
+{
+    struct slurm_node *node = g_new0(struct slurm_node, 1);
+    g_auto(GStrv) lines = g_strsplit(record, "\n", -1);
+    g_autofree char *state = NULL;
+
+    for (size_t i = 0; lines[i]; i++) {
+        const char *host = strstr(lines[i], " NodeHostName=");
+
+        take(&node->name, lines[i], "NodeName=", " ");
+        take(&node->host, host ? host : "", " NodeHostName=", " .");
+        take(&state, lines[i], "   State=", " ");
+        take(&node->reason, lines[i], "   Reason=", "");
+        take(&node->notes[NOTE_COMMENT], lines[i], "   Comment=", "");
+        take(&node->notes[NOTE_EXTRA], lines[i], "   Extra=", "");
+    }
+    if (state)
+        read_state(node, state);
+    node->ordinary &= !node->reason;
+    node->drained_by_us = node->out && node->reason && g_str_has_prefix(node->reason, MARK);
+    return node;
+}
+
+GPtrArray *slurm_parse_nodes(const char *text)
+{
+    GPtrArray *nodes = g_ptr_array_new_with_free_func(node_destroy);
+
+    while (g_str_has_prefix(text, "NodeName=")) {
+        const char *next = strstr(text, "\nNodeName=");
+        g_autofree char *record = next ? g_strndup(text, (gsize)(next - text)) : g_strdup(text);
+
+        g_ptr_array_add(nodes, parse_node(record));
+        text = next ? next + 1 : "";
+    }
+    return nodes;
+}
+
+enum column { ID, ARRAY_ID, TASK, HET_ID, BATCH, REQUEUE, RESTARTS, STATE, USED, COMMENT, COLUMNS };
+
+static bool is_number(const char *text)
+{
+    return g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, NULL, NULL);
+}
+
+/* Several nodes may note the same requeue, but never more of them than Slurm has seen. */
+static unsigned count_our_requeues(const char *comment, const char *restarts)
+{
+    guint64 most = 0;
+
+    while ((comment = strstr(comment, REQUEUE_NOTE))) {
+        comment += strlen(REQUEUE_NOTE);
+        most = MAX(most, g_ascii_strtoull(comment, NULL, 10));
+    }
+    return (unsigned)MIN(most, g_ascii_strtoull(restarts, NULL, 10));
+}
+
+static struct slurm_job *job_from(char **columns)
+{
+    struct slurm_job *job = g_new0(struct slurm_job, 1);
+
+    /* One task of an array has the array's own id, and that bare id means every task. */
+    if (is_number(columns[TASK]))
+        job->address = g_strconcat(columns[ARRAY_ID], "_", columns[TASK], NULL);
+    else
+        job->address = g_strdup(is_number(columns[HET_ID]) ? columns[HET_ID] : columns[ID]);
+    take(&job->admin_comment, g_strchomp(columns[COMMENT]), "", "");
+    job->batch = g_ascii_strtoull(columns[BATCH], NULL, 10) > 0;
+    job->requeue = strcmp(columns[REQUEUE], "1") == 0;
+    job->running =
+        strcmp(columns[STATE], "RUNNING") == 0 || strcmp(columns[STATE], "CONFIGURING") == 0;
+    job->starting = g_str_has_prefix(columns[USED], "0:");
+    job->our_requeues = count_our_requeues(columns[COMMENT], columns[RESTARTS]);
+    return job;
+}
+
+/* Where the next job's row starts. An admin comment may span lines, and must be kept whole. */
+static const char *next_row(const char *row)
+{
+    while ((row = strchr(row, '\n'))) {
+        size_t digits = strspn(++row, G_CSET_DIGITS);
+
+        if (digits && row[digits] == '|')
+            return row;
+    }
+    return NULL;
+}
+
+struct slurm_job *slurm_parse_job(const char *text, uint32_t id)
+{
+    g_autofree char *start = g_strdup_printf("%u|", id);
+    g_autofree char *row = NULL;
+    g_auto(GStrv) columns = NULL;
+
+    while (text && !g_str_has_prefix(text, start))
+        text = next_row(text);
+    if (!text)
+        return NULL;
+    row = next_row(text) ? g_strndup(text, (gsize)(next_row(text) - text)) : g_strdup(text);
+    columns = g_strsplit(row, "|", COLUMNS);
+    return g_strv_length(columns) == COLUMNS && is_number(columns[ARRAY_ID]) ? job_from(columns)
+                                                                             : NULL;
+}
+
+void slurm_job_destroy(struct slurm_job *job)
+{
+    if (!job)
+        return;
+    g_free(job->address);
+    g_free(job->admin_comment);
+    g_free(job);
+}

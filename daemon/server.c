@@ -1,0 +1,149 @@
+/* server.c - accept clients and read their requests on the main loop, never blocking it */
+#include "daemon/server.h"
+
+#include <errno.h>
+#include <glib-unix.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "plugin/client.h"
+
+/* Users get few connections and little time, so that they cannot use up what gates need. */
+#define MAX_GUESTS 64
+#define PATIENCE_MS 3000
+
+struct server {
+    struct gate *gate;
+    unsigned guests;
+};
+
+struct client {
+    struct server *server;
+    int fd; /* -1 once the gate has it */
+    bool guest;
+    guint watch, timer;
+    char line[CLIENT_MAX_REQUEST];
+    size_t length;
+    char *reply;
+    size_t sent;
+};
+
+static void client_destroy(struct client *client)
+{
+    if (client->watch)
+        g_source_remove(client->watch);
+    if (client->timer)
+        g_source_remove(client->timer);
+    if (client->fd >= 0)
+        close(client->fd);
+    client->server->guests -= client->guest;
+    g_free(client->reply);
+    g_free(client);
+}
+
+static void dispatch(struct client *client)
+{
+    struct request request;
+    const char *problem = request_parse(&request, client->line);
+
+    if (!problem && client->guest && request.event != EVENT_STATUS)
+        problem = "only root may start a gate";
+    if (problem) {
+        client->reply = g_strdup_printf("error %s\n", problem);
+    } else if (request.event == EVENT_STATUS) {
+        client->reply = gate_status(client->server->gate);
+    } else {
+        gate_submit(client->server->gate, &request, client->fd);
+        client->fd = -1;
+    }
+}
+
+/* Each of these two returns whether it must be called again when the socket is ready. */
+static bool read_request(struct client *client)
+{
+    ssize_t count =
+        recv(client->fd, client->line + client->length, sizeof client->line - client->length, 0);
+    char *end = NULL;
+
+    if (count <= 0)
+        return count < 0 && errno == EAGAIN;
+    client->length += (size_t)count;
+    end = memchr(client->line, '\n', client->length);
+    if (end) {
+        *end = '\0';
+        dispatch(client);
+    } else if (client->length == sizeof client->line) {
+        client->reply = g_strdup("error the request is too long\n");
+    }
+    return !end && !client->reply;
+}
+
+static bool write_reply(struct client *client)
+{
+    const char *rest = client->reply + client->sent;
+    ssize_t count = send(client->fd, rest, strlen(rest), MSG_NOSIGNAL);
+
+    if (count < 0)
+        return errno == EAGAIN;
+    client->sent += (size_t)count;
+    return client->reply[client->sent] != '\0';
+}
+
+static gboolean on_timeout(void *data)
+{
+    client_destroy(data);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_ready(int fd, GIOCondition condition, void *data)
+{
+    struct client *client = data;
+    bool reading = !client->reply && read_request(client);
+
+    client->watch = 0;
+    if (!reading && !(client->reply && write_reply(client))) {
+        client_destroy(client);
+        return G_SOURCE_REMOVE;
+    }
+    client->watch = g_unix_fd_add(fd, reading ? G_IO_IN : G_IO_OUT, on_ready, client);
+    if (!client->timer)
+        client->timer = g_timeout_add(PATIENCE_MS, on_timeout, client);
+    return G_SOURCE_REMOVE;
+}
+
+static gboolean on_connection(int listener, GIOCondition condition, void *data)
+{
+    struct server *server = data;
+    struct ucred peer = {.uid = (uid_t)-1};
+    socklen_t size = sizeof peer;
+    struct client *client = NULL;
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    bool guest = false;
+
+    if (fd < 0) {
+        /* Out of descriptors, the listener stays ready; without a pause we would spin. */
+        if (errno == EMFILE || errno == ENFILE)
+            g_usleep(10000);
+        return G_SOURCE_CONTINUE;
+    }
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    guest = peer.uid != 0 && peer.uid != geteuid();
+    if (guest && server->guests >= MAX_GUESTS) {
+        close(fd);
+        return G_SOURCE_CONTINUE;
+    }
+    client = g_new(struct client, 1);
+    *client = (struct client){.server = server, .fd = fd, .guest = guest};
+    server->guests += guest;
+    on_ready(fd, G_IO_IN, client);
+    return G_SOURCE_CONTINUE;
+}
+
+void server_start(int listener, struct gate *gate)
+{
+    struct server *server = g_new0(struct server, 1);
+
+    server->gate = gate;
+    g_unix_fd_add(listener, G_IO_IN, on_connection, server);
+}

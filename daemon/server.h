@@ -1,0 +1,11 @@
+/* server.h - accept clients and read their requests on the main loop, never blocking it */
+#ifndef DAEMON_SERVER_H
+#define DAEMON_SERVER_H
+
+#include "daemon/gate.h"
+
+/* Serves `listener` for the life of the process. Anyone may ask for status. Only root and the
+ * daemon's own account may start a gate. */
+void server_start(int listener, struct gate *gate);
+
+#endif

@@ -1,0 +1,126 @@
+/* client.c - talk to mpivetd with libc alone, for the plugin, the hooks and the command */
+#include "plugin/client.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/time.h>
+#include <sys/un.h>
+#include <time.h>
+#include <unistd.h>
+
+#define FIRST_ANSWER_MS 3000
+#define LONGEST_MS 15000
+#define MARGIN_MS 500
+
+static long long now_ms(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000LL + now.tv_nsec / 1000000;
+}
+
+static int receive(int fd, long long started, char *reply, size_t size)
+{
+    long long deadline = started + FIRST_ANSWER_MS;
+    size_t length = 0;
+
+    for (;;) {
+        char *end = memchr(reply, '\n', length);
+        long long left = deadline - now_ms();
+        ssize_t count = 0;
+
+        if (end) {
+            long announced = 0;
+
+            *end = '\0';
+            if (strncmp(reply, "wait ", 5) != 0)
+                return 0;
+            announced = strtol(reply + 5, NULL, 10);
+            deadline =
+                started + (announced < LONGEST_MS - MARGIN_MS ? announced + MARGIN_MS : LONGEST_MS);
+            length -= (size_t)(end + 1 - reply);
+            memmove(reply, end + 1, length);
+            continue;
+        }
+        if (left <= 0 || length == size) {
+            errno = left <= 0 ? ETIMEDOUT : EMSGSIZE;
+            return -1;
+        }
+        poll(&(struct pollfd){fd, POLLIN}, 1, (int)left);
+        count = recv(fd, reply + length, size - length, MSG_DONTWAIT);
+        if (count == 0)
+            errno = ECONNRESET;
+        if (count <= 0 && errno != EAGAIN && errno != EINTR)
+            return -1;
+        length += count > 0 ? (size_t)count : 0;
+    }
+}
+
+int client_ask(const char *socket_path, const char *request, char *reply, size_t size)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    struct timeval patience = {.tv_sec = FIRST_ANSWER_MS / 1000};
+    long long started = now_ms();
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    int result = -1;
+
+    if (fd < 0)
+        goto done;
+    errno = ENAMETOOLONG;
+    if (strlen(socket_path) >= sizeof address.sun_path)
+        goto done;
+    memcpy(address.sun_path, socket_path, strlen(socket_path));
+    /* The send timeout also bounds connect, which blocks once a frozen daemon's queue is full. */
+    if (setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0
+        || connect(fd, (struct sockaddr *)&address, sizeof address) < 0
+        || send(fd, request, strlen(request), MSG_NOSIGNAL) < 0)
+        goto done;
+    result = receive(fd, started, reply, size);
+done:
+    if (result < 0)
+        snprintf(reply, size, "no answer from mpivetd at %s: %s", socket_path, strerror(errno));
+    else if (strncmp(reply, "error ", 6) == 0) {
+        memmove(reply, reply + 6, strlen(reply + 6) + 1);
+        result = -1;
+    }
+    if (fd >= 0)
+        close(fd);
+    return result;
+}
+
+int client_gate(const char *socket_path, const char *event, char *reply, size_t size)
+{
+    /* Slurm sets all of these itself: nothing that a user wrote is passed on. */
+    static const char *const fields[][2] = {
+        {"node", "SLURMD_NODENAME"},         {"job", "SLURM_JOB_ID"},
+        {"cpus", "SLURM_JOB_CPUS_PER_NODE"}, {"exit", "SLURM_JOB_EXIT_CODE"},
+        {"derived", "SLURM_JOB_DERIVED_EC"},
+    };
+    char request[CLIENT_MAX_REQUEST];
+    size_t length = (size_t)snprintf(request, sizeof request, "%.16s", event);
+
+    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
+        const char *value = getenv(fields[i][1]);
+
+        if (value && strlen(value) <= 64 && !strpbrk(value, " \n"))
+            length += (size_t)snprintf(request + length, sizeof request - length, " %s=%s",
+                                       fields[i][0], value);
+    }
+    snprintf(request + length, sizeof request - length, "\n");
+    return client_ask(socket_path, request, reply, size);
+}
+
+void client_hook(const char *socket_path, const char *event)
+{
+    char reply[256];
+
+    signal(SIGPIPE, SIG_IGN);
+    if (client_gate(socket_path, event, reply, sizeof reply) < 0)
+        fprintf(stderr, "mpivet: this node was not checked: %s\n", reply);
+}

@@ -1,0 +1,30 @@
+/* client.h - talk to mpivetd with libc alone, for the plugin, the hooks and the command
+ *
+ * A request is one line of words:
+ *
+ *   prolog|epilog|health [node=NAME] [job=ID] [cpus=LIST] [exit=CODE] [derived=CODE]
+ *   status
+ *
+ * A gate is answered with "wait MILLISECONDS" at once and "done STATUS" within that time, and
+ * status with one line of JSON. Either may get "error TEXT" instead. Unknown fields are ignored.
+ */
+#ifndef PLUGIN_CLIENT_H
+#define PLUGIN_CLIENT_H
+
+#include <stddef.h>
+
+#define CLIENT_SOCKET "/run/mpivet/socket"
+#define CLIENT_MAX_REQUEST 512
+
+/* Sends `request` and stores the last line of the reply, without its newline. Gives up if the
+ * daemon is silent for 3 s or takes longer than it announced, and after 15 s in any case.
+ * Returns 0, or -1 with the cause in `reply`. */
+int client_ask(const char *socket_path, const char *request, char *reply, size_t size);
+
+/* Runs the gate for `event`, on the job that Slurm's prolog environment describes. */
+int client_gate(const char *socket_path, const char *event, char *reply, size_t size);
+
+/* The whole of a hook: the gate, with a line on stderr if it could not run. */
+void client_hook(const char *socket_path, const char *event);
+
+#endif

@@ -1,0 +1,83 @@
+# What the system tests share. Each test gets its own lab, which ends with it.
+# shellcheck shell=bash
+# shellcheck disable=SC2034,SC2154 # variables are shared with bats and the tests
+
+bats_require_minimum_version 1.5.0
+cluster=$BATS_TEST_DIRNAME/../lab/cluster
+libdir=/usr/lib/$(gcc -print-multiarch)
+
+# lab_up GATE NODES
+lab_up() {
+    export LAB_GATE=$1 LAB_NODES=$2 LAB_DIR=$BATS_TEST_TMPDIR/lab
+    "$cluster" up
+}
+
+teardown() {
+    [[ -d ${LAB_DIR:-} ]] || return 0
+    [[ -n ${BATS_TEST_COMPLETED:-} ]] || tail -n 15 "$LAB_DIR"/log/{mpivetd-*,slurmctld}.log || :
+    "$cluster" down
+}
+
+on() { "$cluster" on "$@"; }
+user() { "$cluster" user "$@"; }
+configure() { printf '%s\n' "$@" >"$LAB_DIR/etc/mpivet.yaml"; }
+
+# faulty MPI FAULT [MORE ENV]: a `stacks` list with one real library that has that fault.
+faulty() {
+    echo "stacks: [{name: bad, library: /mnt/mpivet/bin/faulty-$1.so, env: {FAULT: $2, ${3:-}}}]"
+}
+
+# Runs `mpivet check` on n1, leaving its JSON in $output and its exit status in $status.
+check() { run --separate-stderr on n1 mpivet check --json -c /mnt/etc/mpivet.yaml "$@"; }
+daemon_status() { run --separate-stderr on "${1:-n1}" mpivet status --json; }
+
+# gate HOST [CPUS]: what Slurm's prolog does, with no job behind it.
+gate() { on "$1" env SLURMD_NODENAME="$1" SLURM_JOB_CPUS_PER_NODE="${2:-4}" mpivet hook slurm-prolog; }
+
+# json FILTER: asserts that the jq filter holds for $output.
+json() { jq -e "$1" <<<"$output" >/dev/null || { echo "does not hold: $1" && return 1; }; }
+
+# finding ID [FILTER]: asserts that $output has such a finding.
+finding() { json "any(.findings[]; .id == \"$1\" and (${2:-true}))"; }
+
+eventually() {
+    local limit=$((SECONDS + ${PATIENCE:-90}))
+    until "$@" >/dev/null 2>&1; do
+        ((SECONDS < limit)) || { echo "never happened: $*" && return 1; }
+        sleep 0.1
+    done
+}
+
+daemon_reports() { daemon_status "$1" && finding "${@:2}"; }
+
+same() { [[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" && return 1; }; }
+
+# Succeeds if no helper but the resident one is running on n1, and no file or segment is left.
+is_clean() {
+    same "$(on n1 sh -c 'pgrep -lx "probe|launch"; find /dev/shm /tmp -mindepth 1;
+        ipcs -m | grep ^0x')" ""
+}
+
+submit() { user ctl sbatch --parsable -o /mnt/work/%j.out "$@"; }
+job_field() { on ctl squeue -h -t all -j "$1" -O "$2:"; }
+job_is() { [[ $(job_field "$1" state) == "$2" ]]; }
+job_noted() { [[ $(job_field "$1" admin_comment) == *"$2"* ]]; }
+node_field() { on ctl scontrol show node "$1" | sed -n "s/^   $2=//p"; }
+node_noted() { [[ $(node_field "$1" "$2") == *"$3"* ]]; }
+node_unflagged() { [[ -z $(node_field "$1" Comment) ]]; }
+drained() { on ctl sinfo -h -N -t drain -o %N | xargs; }
+break_shm() { on "$1" mount -o remount,ro /dev/shm; }
+
+# Logs every Slurm command that a daemon runs from now on to calls.log.
+spy_on_slurm_commands() {
+    local command
+    : >"$LAB_DIR/work/calls.log"
+    for command in scontrol squeue sinfo scancel; do
+        # shellcheck disable=SC2016
+        printf '#!/bin/sh\n%s\nexec /usr/bin/%s "$@"\n' \
+            '[ "$(cat /proc/$PPID/comm 2>&1)" != mpivetd ] || echo "$0 $*" >>/mnt/work/calls.log' \
+            "$command" >"$LAB_DIR/bin/new"
+        chmod 755 "$LAB_DIR/bin/new"
+        mv "$LAB_DIR/bin/new" "$LAB_DIR/bin/$command"
+    done
+}

@@ -1,0 +1,49 @@
+#include "checks/fingerprint.h"
+
+#include <unistd.h>
+
+#include "tests/unit/unit.h"
+
+static bool changed(const struct watchlist *files)
+{
+    return watchlist_changed(files, REACH_LOCAL) || watchlist_changed(files, REACH_NETWORK);
+}
+
+TEST(a_file_that_was_looked_for_counts_when_it_appears)
+{
+    g_autofree char *path = unit_file("ucx.conf", "");
+    struct watchlist *files = watchlist_create();
+
+    unlink(path);
+    watchlist_add(files, path, G_MAXINT64);
+    assert_false(changed(files));
+    g_free(unit_file("ucx.conf", ""));
+    assert_true(changed(files));
+    watchlist_destroy(files);
+}
+
+TEST(a_file_modified_during_the_proof_has_already_changed)
+{
+    int64_t since = watchlist_clock();
+    g_autofree char *path = unit_file("libmpi.so", "new");
+    struct watchlist *files = watchlist_create();
+
+    watchlist_add(files, path, since);
+    assert_true(changed(files));
+    watchlist_destroy(files);
+}
+
+TEST(a_port_state_is_part_of_the_fingerprint)
+{
+    const char *port = "sys/class/infiniband/mlx5_0/ports/1/state";
+    g_autofree char *sysfs = unit_file(port, "4: ACTIVE\n");
+    g_autoptr(GString) up = g_string_new(NULL);
+    g_autoptr(GString) down = g_string_new(NULL);
+
+    sysfs[strlen(sysfs) - strlen(port) + strlen("sys")] = '\0';
+    fingerprint_node(up, sysfs);
+    g_free(unit_file(port, "1: DOWN\n"));
+    fingerprint_node(down, sysfs);
+    assert_contains(up->str, "ports/1/state 4: ACTIVE");
+    assert_contains(down->str, "ports/1/state 1: DOWN");
+}

@@ -1,0 +1,22 @@
+#include "common/text.h"
+
+#include "common/quantity.h"
+#include "tests/unit/unit.h"
+
+TEST(outside_text_becomes_one_harmless_line)
+{
+    g_autofree char *line = text_line(" a\n\tb\033[2J\xc2\x9b\xe2\x80\xae\xff c ", 80);
+    g_autofree char *cut = text_line("\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9", 5);
+
+    assert_string_equal(line, "a b [2J \xef\xbf\xbd c");
+    assert_string_equal(cut, "\xc3\xa9\xc3\xa9...");
+}
+
+TEST(sizes_never_turn_into_exponents)
+{
+    for (uint64_t size = 990 * KIB; size < 1030 * KIB; size += 100) {
+        g_autofree char *text = quantity_size(size);
+
+        assert_null(strchr(text, 'e'));
+    }
+}
