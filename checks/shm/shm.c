@@ -85,7 +85,7 @@ static bool look(struct shm *shm, GPtrArray *findings, GString *fingerprint, int
         const struct finding *finding = NULL;
 
         if (i >= count) {
-            space_untested(findings, i, shm->folders[i], error->message);
+            space_untested(findings, i, shm->folders[i], error ? error->message : "no answer");
             continue;
         }
         finding = space_judge(findings, i, shm->folders[i], &reports[i]);

@@ -1,6 +1,6 @@
 # What the system tests share. Each test gets its own lab, which ends with it.
 # shellcheck shell=bash
-# shellcheck disable=SC2034,SC2154 # variables are shared with bats and the tests
+# shellcheck disable=SC2034 # variables are shared with bats and the tests
 
 bats_require_minimum_version 1.5.0
 cluster=$BATS_TEST_DIRNAME/../lab/cluster

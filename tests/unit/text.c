@@ -5,7 +5,7 @@
 
 TEST(outside_text_becomes_one_harmless_line)
 {
-    g_autofree char *line = text_line(" a\n\tb\033[2J\xc2\x9b\xe2\x80\xae\xff c ", 80);
+    g_autofree char *line = text_line(" a\n\tb\033[2J\xc2\x9b\xe2\x80\xae\xe2\x80\xac\xff c ", 80);
     g_autofree char *cut = text_line("\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9\xc3\xa9", 5);
 
     assert_string_equal(line, "a b [2J \xef\xbf\xbd c");
