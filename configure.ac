@@ -28,6 +28,7 @@ AC_DEFUN([MPIVET_PACKAGE], [
   have_$2=no
   AS_IF([test "$with_$2" != no], [PKG_CHECK_MODULES([$1], [$3], [have_$2=yes], [:])])
   AS_IF([test "$with_$2$have_$2" = yesno], [AC_MSG_ERROR([--with-$2: pkg-config found no $3])])
+  AC_DEFINE_UNQUOTED([WITH_$1], [$(test $have_$2 = yes && echo 1 || echo 0)])
   AM_CONDITIONAL([HAVE_$1], [test $have_$2 = yes])])
 
 dnl MPIVET_HEADER(VARIABLE, option, header, usual prefix)
@@ -68,6 +69,9 @@ AC_DEFUN([MPIVET_LIST], [AS_IF([test $have_$1 = yes], [built="$built
     $2"], [left_out="$left_out
     $2: $3"])])
 MPIVET_LIST([slurm], [spank_mpivet.so], [no slurm/spank.h (the Prolog= hooks work without it)])
+MPIVET_LIST([ucx], [the test of UCX paths], [no UCX 1.10 or later])
+MPIVET_LIST([libfabric], [the test of libfabric paths], [no libfabric 1.9 or later])
+MPIVET_LIST([hwloc], [adapter locality and PCIe width], [no hwloc 2])
 MPIVET_LIST([cmocka], [unit tests], [no cmocka])
 
 cat <<SUMMARY
@@ -75,10 +79,9 @@ cat <<SUMMARY
 mpivet $PACKAGE_VERSION, to be installed under $prefix
 
   Will be built:
-    mpivet, mpivetd, the Slurm hooks and the shm, limits and mpi checks
+    mpivet, mpivetd, the Slurm hooks and the shm, limits, fabric and mpi checks
     the MPI launcher, with PMI-1 and PMIx $($PKG_CONFIG --modversion pmix)$built
   Left out:${left_out:- nothing}
-  Found, though no check needs them:
-    hwloc: $have_hwloc, UCX: $have_ucx, libfabric: $have_libfabric, CUDA: $have_cuda
+  CUDA headers found: $have_cuda (no check uses them)
 
 SUMMARY

@@ -13,6 +13,7 @@
 struct site {
     const struct config *config;
     const char *sysfs;
+    const char *state; /* NULL for var/lib/mpivet beside `sysfs` */
 
     /* Both are optional, and are called from any thread. */
     void (*changed)(void *data); /* background work has news */
@@ -20,8 +21,14 @@ struct site {
     void *data;
 };
 
+#define SITE_DEFAULTS ((struct site){.sysfs = "/sys"})
+#define SITE_OPTIONS(site) \
+    {"sysfs", 0, 0, G_OPTION_ARG_FILENAME, &(site)->sysfs, "Read devices from DIR, not /sys", "DIR"}, \
+    {"state", 0, 0, G_OPTION_ARG_FILENAME, &(site)->state, "Keep state in DIR, not /var/lib/mpivet", "DIR"}
+
 enum occasion {
     OCCASION_ROUTINE,    /* waits for no proof */
+    OCCASION_SMALL_JOB, /* the same, and does nothing that can be put off */
     OCCASION_JOB_START,  /* waits for the proofs of gate stacks */
     OCCASION_JOB_END,    /* a good moment to renew an ageing proof */
     OCCASION_JOB_FAILED, /* a reason to doubt the proofs */
@@ -31,6 +38,7 @@ enum occasion {
 /* One pass over the checks. */
 struct inspection {
     enum occasion occasion;
+    bool one_node; /* the job that is starting has no other node */
     int64_t started;
     int64_t deadline;
     struct limits limits;
@@ -42,18 +50,17 @@ struct inspection {
 struct check {
     const char *name;
 
-    /* Optional. The state lives as long as the process. */
-    void *(*create)(const struct site *site);
+    /* Returns the check's state, which lives as long as the process. Adds to `subjects` whatever
+     * is too slow for `run` (see proof.h). */
+    void *(*create)(const struct site *site, GPtrArray *subjects);
 
-    /* Optional. Tests what can be tested in well under a millisecond, one inspection at a time. */
+    /* Tests what can be tested in well under a millisecond, one inspection at a time. */
     void (*run)(void *state, struct inspection *inspection);
-
-    /* Optional. Follows every check's `run`; may wait, and runs for many inspections at once. */
-    void (*await)(void *state, struct inspection *inspection);
 };
 
 extern const struct check shm_check;
 extern const struct check limits_check;
+extern const struct check fabric_check;
 extern const struct check mpi_check;
 
 #endif

@@ -1,12 +1,16 @@
 /* checker.c - run the table of checks */
 #include "checks/checker.h"
 
+#include <inttypes.h>
+
+#include "checks/blame.h"
+#include "checks/cache.h"
 #include "checks/limits/slurmd.h"
 #include "common/quantity.h"
 
 #define STUCK_AFTER (5 * SECOND)
 
-static const struct check *const checks[] = {&shm_check, &limits_check, &mpi_check};
+static const struct check *const checks[] = {&shm_check, &limits_check, &fabric_check, &mpi_check};
 #define CHECK_COUNT G_N_ELEMENTS(checks)
 
 static const struct finding_kind stuck = {
@@ -16,7 +20,9 @@ static const struct finding_kind stuck = {
 struct checker {
     bool enabled[CHECK_COUNT];
     void *states[CHECK_COUNT];
+    const struct site *site;
     struct slurmd *slurmd;
+    GPtrArray *caches;
 
     GMutex lock;
     GCond freed;
@@ -35,15 +41,21 @@ const char **checker_names(void)
 struct checker *checker_create(const struct site *site, const char *const *only)
 {
     struct checker *checker = g_new0(struct checker, 1);
+    g_autoptr(GPtrArray) subjects = g_ptr_array_new();
+    struct provers *provers = provers_create();
 
     g_mutex_init(&checker->lock);
     g_cond_init(&checker->freed);
     checker->slurmd = slurmd_create();
     for (size_t i = 0; i < CHECK_COUNT; i++) {
         checker->enabled[i] = !only || g_strv_contains(only, checks[i]->name);
-        if (checker->enabled[i] && checks[i]->create)
-            checker->states[i] = checks[i]->create(site);
+        if (checker->enabled[i])
+            checker->states[i] = checks[i]->create(site, subjects);
     }
+    checker->site = site;
+    checker->caches = g_ptr_array_new();
+    for (guint i = 0; i < subjects->len; i++)
+        g_ptr_array_add(checker->caches, cache_create(subjects->pdata[i], provers));
     return checker;
 }
 
@@ -74,11 +86,42 @@ static void end_turn(struct checker *checker)
     g_mutex_unlock(&checker->lock);
 }
 
-GPtrArray *checker_run(struct checker *checker, enum occasion occasion, int64_t deadline)
+static void run_live(struct checker *checker, struct inspection *inspection)
+{
+    inspection->limits_source =
+        slurmd_limits(checker->slurmd, &inspection->limits) ? "slurmd" : "this process";
+    g_string_append_printf(inspection->fingerprint, "%" PRIu64 " %" PRIu64 "\n",
+                           (uint64_t)inspection->limits.memlock.rlim_cur,
+                           (uint64_t)inspection->limits.nofile.rlim_cur);
+    fingerprint_node(inspection->fingerprint, checker->site->sysfs);
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        if (checker->enabled[i])
+            checks[i]->run(checker->states[i], inspection);
+    }
+}
+
+/* All proofs are started before any is waited for: they mostly sleep, so they overlap well. */
+static void consult_proofs(struct checker *checker, struct inspection *inspection)
+{
+    const struct finding *fault = findings_condemn(inspection->findings);
+    g_autofree bool *valid = g_new0(bool, checker->caches->len + 1);
+
+    for (guint i = 0; i < checker->caches->len; i++)
+        valid[i] = cache_validate(checker->caches->pdata[i], inspection);
+    /* A fault that settles the job's fate is verdict enough, and acting should not be delayed. */
+    if (inspection->occasion == OCCASION_JOB_START && fault
+        && !(inspection->one_node && (fault->kind->traits & TRAIT_BETWEEN_NODES)))
+        inspection->occasion = OCCASION_SMALL_JOB;
+    for (guint i = 0; i < checker->caches->len; i++)
+        cache_report(checker->caches->pdata[i], inspection, valid[i]);
+}
+
+GPtrArray *checker_run(struct checker *checker, enum occasion occasion, bool one_node, int64_t deadline)
 {
     g_autoptr(GString) fingerprint = g_string_sized_new(1024);
     struct inspection inspection = {
         .occasion = occasion,
+.one_node = one_node,
         .started = g_get_monotonic_time(),
         .deadline = deadline,
         .fingerprint = fingerprint,
@@ -93,16 +136,9 @@ GPtrArray *checker_run(struct checker *checker, enum occasion occasion, int64_t 
         finding_expected(finding, "an answer in a millisecond");
         return inspection.findings;
     }
-    inspection.limits_source =
-        slurmd_limits(checker->slurmd, &inspection.limits) ? "slurmd" : "this process";
-    for (size_t i = 0; i < CHECK_COUNT; i++) {
-        if (checker->enabled[i] && checks[i]->run)
-            checks[i]->run(checker->states[i], &inspection);
-    }
+    run_live(checker, &inspection);
     end_turn(checker);
-    for (size_t i = 0; i < CHECK_COUNT; i++) {
-        if (checker->enabled[i] && checks[i]->await)
-            checks[i]->await(checker->states[i], &inspection);
-    }
+    consult_proofs(checker, &inspection);
+    blame_assign(inspection.findings);
     return inspection.findings;
 }

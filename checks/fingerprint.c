@@ -15,6 +15,7 @@
 
 #include "common/attribute.h"
 
+#define NETWORK_MARK " carries traffic\n"
 #define ZFS_MAGIC 0x2fc12fc1
 
 /* Containers add and remove veth devices all day, but those have link-local addresses at most. */
@@ -35,8 +36,10 @@ static void add_interfaces(GString *fingerprint)
             inet_ntop(AF_INET6, &v6->sin6_addr, text, sizeof text);
         else
             continue;
-        g_string_append_printf(fingerprint, "%s %s %x\n", entry->ifa_name, text,
-                               entry->ifa_flags & (IFF_UP | IFF_RUNNING));
+        if (!(entry->ifa_flags & IFF_UP))
+            continue;
+        g_string_append_printf(fingerprint, "%s %s%s", entry->ifa_name, text,
+ (entry->ifa_flags & (IFF_LOOPBACK | IFF_RUNNING)) == IFF_RUNNING ? NETWORK_MARK : "\n");
     }
     freeifaddrs(list);
 }
@@ -67,7 +70,6 @@ void fingerprint_node(GString *fingerprint, const char *sysfs)
         {"/proc/sys/kernel/{yama/ptrace_scope,shmmax,shmall,hostname}", add_content},
         {"/proc/sys/vm/{overcommit_memory,max_map_count}", add_content},
         {"/dev/{infiniband/*,hfi1_0,cxi0,knem,xpmem,nvidiactl,kfd}", add_permissions},
-        {"class/infiniband/*/ports/*/{state,rate}", add_content},
         {"module/{ib_core,mlx5_core,hfi1,efa,nvidia,amdgpu}/srcversion", add_content},
     };
 
@@ -82,6 +84,11 @@ void fingerprint_node(GString *fingerprint, const char *sysfs)
             inputs[i].add(fingerprint, found.gl_pathv[j]);
         globfree(&found);
     }
+}
+
+bool fingerprint_has_network(const char *fingerprint)
+{
+    return strstr(fingerprint, NETWORK_MARK) != NULL;
 }
 
 /* The change time moves with content, owner and mode, and cannot be set back. */

@@ -7,8 +7,11 @@
 #include <stdint.h>
 
 /* Appends the state of the machine that bears on every stack: interfaces, devices and their
- * permissions, port states, sysctls and driver versions. */
+ * permissions, sysctls and driver versions. */
 void fingerprint_node(GString *fingerprint, const char *sysfs);
+
+/* Whether the node had an address on which another node could reach it. */
+bool fingerprint_has_network(const char *fingerprint);
 
 /* A set of files, each as it was when added. A file that is absent counts too. Once filled, it
  * may be read from many threads. */

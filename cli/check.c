@@ -1,6 +1,7 @@
 /* check.c - mpivet check: fresh checks and proofs, with no daemon and no scheduler */
 #include <err.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sysexits.h>
 #include <unistd.h>
 
@@ -50,7 +51,6 @@ static int run(int argc, char **argv)
     /* The checker's threads may outlive this function. */
     struct site *site = g_new0(struct site, 1);
     struct style style = {0};
-    char *sysfs = NULL;
     g_autofree char *config_path = NULL;
     g_autofree char *only_list = NULL;
     const GOptionEntry entries[] = {
@@ -59,7 +59,7 @@ static int run(int argc, char **argv)
         {"config", 'c', 0, G_OPTION_ARG_FILENAME, &config_path, "Read FILE, not " CONFIG_PATH,
          "FILE"},
         {"only", 0, 0, G_OPTION_ARG_FILENAME, &only_list, "Run just these checks", "CHECK,.."},
-        {"sysfs", 0, 0, G_OPTION_ARG_FILENAME, &sysfs, "Read devices from DIR, not /sys", "DIR"},
+        SITE_OPTIONS(site),
         {NULL},
     };
     g_autofree char *host = config_host_name();
@@ -68,9 +68,10 @@ static int run(int argc, char **argv)
     g_autoptr(GPtrArray) findings = NULL;
     g_autoptr(json_t) report = NULL;
 
+    *site = SITE_DEFAULTS;
+    umask(022);
     command_parse(&check_command, entries, argc, argv);
     only = only_list ? parse_only(only_list) : NULL;
-    site->sysfs = sysfs ? sysfs : "/sys";
     site->config = config_load(config_path, false, &error);
     if (!site->config)
         errx(EX_CONFIG, "%s", error->message);
@@ -82,7 +83,7 @@ static int run(int argc, char **argv)
         site->progress = show_progress;
         site->data = progress;
     }
-    findings = checker_run(checker_create(site, (const char *const *)only), OCCASION_COMMAND,
+    findings = checker_run(checker_create(site, (const char *const *)only), OCCASION_COMMAND, false,
                            g_get_monotonic_time() + 24 * HOUR);
     report = findings_to_json(findings, host);
     return render_report(report, &style);

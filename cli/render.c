@@ -112,9 +112,32 @@ static void print_field(const char *label, const json_t *value)
         printf("  %-10s  %s\n", label, text);
 }
 
+/* As lines that a shell would take. */
+static void print_workaround(const json_t *finding)
+{
+    json_t *workaround = json_object_get(finding, "workaround");
+    const char *label = "workaround";
+    const char *name = NULL;
+    const json_t *value = NULL;
+
+    json_object_foreach (workaround, name, value) {
+        g_autofree char *word = text_line(name, 200);
+        g_autofree char *text = clean(value);
+        g_autofree char *quoted = g_shell_quote(text);
+
+        if (json_is_string(value))
+            printf("  %-10s  export %s=%s\n", label, word, quoted);
+        else
+            printf("  %-10s  unset %s\n", label, word);
+        label = "";
+    }
+    if (json_is_true(json_object_get(finding, "one_node_only")))
+        printf("  %-10s  # one-node jobs are safe with this; never use it across nodes\n", "");
+}
+
 static void print_details(const json_t *finding, bool verbose)
 {
-    static const char *const fields[] = {"library", "observed", "expected", "remedy"};
+    static const char *const fields[] = {"library", "observed", "expected", "cause", "remedy"};
     g_autofree char *id = clean(json_object_get(finding, "id"));
     g_autofree char *stack = clean(json_object_get(finding, "stack"));
     const json_t *line = NULL;
@@ -123,6 +146,7 @@ static void print_details(const json_t *finding, bool verbose)
     printf(json_is_string(json_object_get(finding, "stack")) ? "\n%s (%s)\n" : "\n%s\n", id, stack);
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         print_field(fields[i], json_object_get(finding, fields[i]));
+    print_workaround(finding);
     json_array_foreach (json_object_get(finding, "output"), index, line) {
         if (verbose || index < 3)
             print_field(index ? "" : "output", line);

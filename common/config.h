@@ -8,12 +8,18 @@
 
 #define CONFIG_PATH "/etc/mpivet/mpivet.yaml"
 
-/* One MPI installation. Exactly one of `library` and `prefix` is set. */
+/* What a stack should use between nodes. TRANSPORT_NONE is for one-node jobs only. */
+enum transport { TRANSPORT_AUTO, TRANSPORT_RDMA, TRANSPORT_TCP, TRANSPORT_NONE };
+
+/* One MPI installation, given by `setup`, by one of `library` and `prefix`, or by both. */
 struct stack {
     char *name;
     char *library;
     char *prefix;
+    char *setup;
+    char *launcher; /* a path, "none", or NULL to look for one */
     char **env; /* NAME=value, never NULL */
+    enum transport transport;
     bool gate;  /* a job waits for this stack's proof */
 };
 
@@ -24,6 +30,9 @@ struct config {
     int64_t proof_max_age;
     int64_t proof_timeout;
     char *tmpdir;
+    uint64_t shm_min_size;
+    char **env; /* for every stack and for the fabric helpers; never NULL */
+    char **ports; /* the RDMA ports that must be up, as DEVICE:PORT; NULL to go by the past */
     GPtrArray *stacks; /* of struct stack; NULL asks for discovery */
 };
 

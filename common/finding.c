@@ -115,7 +115,7 @@ void findings_extend(GPtrArray *findings, const GPtrArray *others)
     }
 }
 
-enum status findings_status(const GPtrArray *findings)
+enum status findings_worst(const GPtrArray *findings)
 {
     enum status worst = STATUS_SKIP;
 
@@ -124,19 +124,30 @@ enum status findings_status(const GPtrArray *findings)
 
         worst = MAX(worst, finding->kind->status);
     }
+    return worst;
+}
+
+enum status findings_status(const GPtrArray *findings)
+{
+    enum status worst = findings_worst(findings);
+
     return worst == STATUS_SKIP ? STATUS_UNKNOWN : worst;
 }
 
 const struct finding *findings_condemn(const GPtrArray *findings)
 {
+    const struct finding *found = NULL;
+
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
+        const struct finding_kind *kind = finding->kind;
 
-        if (finding->kind->status == STATUS_FAIL && finding->owner == OWNER_NODE
-            && !(finding->kind->traits & TRAIT_USERS_CAN_CAUSE))
-            return finding;
+        if (kind->status == STATUS_FAIL && kind->owner == OWNER_NODE
+            && !(kind->traits & TRAIT_USERS_CAN_CAUSE)
+            && (!found || (found->kind->traits & ~kind->traits & TRAIT_BETWEEN_NODES)))
+            found = finding;
     }
-    return NULL;
+    return found;
 }
 
 static json_t *finding_to_json(const struct finding *finding)

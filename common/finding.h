@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <jansson.h>
+#include <stdbool.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
@@ -16,6 +17,8 @@ enum trait {
     TRAIT_USERS_CAN_CAUSE = 1 << 0, /* so it never drains, whoever seems to own it */
     TRAIT_NO_VERDICT = 1 << 1,      /* says nothing of the node's health, so it raises no flag */
     TRAIT_PENDING = 1 << 2,         /* an answer is on its way, so it clears no flag either */
+    TRAIT_BETWEEN_NODES = 1 << 3, /* it does not bear on a one-node job */
+    TRAIT_SETTLES = 1 << 4, /* normal for the first minutes after boot */
 };
 
 /* What all findings with one id have in common. The id starts with the check's name and a dot. */
@@ -48,10 +51,13 @@ struct finding *findings_add(GPtrArray *findings, const struct finding_kind *kin
 /* Appends a copy of each finding in `others`. */
 void findings_extend(GPtrArray *findings, const GPtrArray *others);
 
-/* The worst status in the list; `unknown` if nothing at all was tested. */
+enum status findings_worst(const GPtrArray *findings);
+
+/* The same as a node's verdict: `unknown` if nothing at all was tested. */
 enum status findings_status(const GPtrArray *findings);
 
-/* The first failure that is the node's own and that no user could have caused, or NULL. */
+/* A failure that is the node's own by its nature and that no user could have caused, or NULL.
+ * One that bears on every job is preferred. */
 const struct finding *findings_condemn(const GPtrArray *findings);
 
 /* The report on one node: schema, node, status and findings. */

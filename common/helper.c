@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "common/quantity.h"
+#include "common/supervise/protocol.h"
 
 #define MAX_OUTPUT MIB
 
@@ -26,7 +27,8 @@ static char *limit_option(char letter, struct rlimit limit)
 struct child *helper_start(const char *const *argv, const struct helper_options *options,
                            GError **error)
 {
-    char *env[] = {"PATH=/usr/local/bin:/usr/bin:/bin", NULL};
+    g_auto(GStrv) env = g_environ_setenv(environment_prefix(options->env, HELPER_PREFIX), "PATH",
+                                         "/usr/local/bin:/usr/bin:/bin", TRUE);
     g_autofree char *directory = helper_directory();
     g_autoptr(GPtrArray) args = g_ptr_array_new_with_free_func(g_free);
 
@@ -42,11 +44,28 @@ struct child *helper_start(const char *const *argv, const struct helper_options 
     if (options->background)
         g_ptr_array_add(args, g_strdup("-b"));
     /* A relative path works even where the account could not reach the folder from the root. */
-    g_ptr_array_add(args, g_strconcat("./", argv[0], NULL));
+    g_ptr_array_add(args, g_strconcat(*argv[0] == '/' ? "" : "./", argv[0], NULL));
     while (*++argv)
         g_ptr_array_add(args, g_strdup(*argv));
     g_ptr_array_add(args, NULL);
     return child_start(directory, (char **)args->pdata, env, MAX_OUTPUT, error);
+}
+
+struct child *helper_run(const char *const *argv, const struct helper_options *options)
+{
+    int64_t deadline = g_get_monotonic_time() + options->timeout;
+    g_autoptr(GError) error = NULL;
+    struct child *helper = helper_start(argv, options, &error);
+
+    if (!helper) {
+        helper = g_new(struct child, 1);
+        *helper = (struct child){.out = g_string_new(NULL), .err = g_string_new(error->message)};
+        return helper;
+    }
+    while (child_read(helper, deadline))
+        continue;
+    helper_stop(helper);
+    return helper;
 }
 
 void helper_stop(struct child *helper)

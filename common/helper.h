@@ -8,6 +8,7 @@
 
 #include <sys/resource.h>
 
+#include "common/environment.h"
 #include "common/spawn.h"
 
 /* The resource limits that a job would have. */
@@ -19,13 +20,17 @@ struct limits {
 struct helper_options {
     const struct limits *limits; /* NULL: our own */
     const char *scratch_parent;  /* if set, HOME and TMPDIR are a private folder made here */
+    char **env; /* more variables, set only once root has been given up */
     int64_t timeout;             /* enforced even if we are frozen; 0: none */
     bool background;             /* yield the CPU to jobs */
 };
 
-/* Starts the helper named by argv[0] in a minimal environment. */
+/* Starts the helper named by argv[0], or the program at that absolute path, in a minimal environment. */
 struct child *helper_start(const char *const *argv, const struct helper_options *options,
                            GError **error);
+
+/* Runs a helper to its end or its timeout. If it cannot start, `err` of the result says why. */
+struct child *helper_run(const char *const *argv, const struct helper_options *options);
 
 /* Stops the helper and waits until it has been cleaned up after. */
 void helper_stop(struct child *helper);

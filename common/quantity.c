@@ -2,6 +2,7 @@
 #include "common/quantity.h"
 
 #include <glib.h>
+#include <string.h>
 
 char *quantity_size(uint64_t bytes)
 {
@@ -25,6 +26,21 @@ char *quantity_duration(int64_t duration)
     if (duration < 2 * HOUR)
         return g_strdup_printf("%d min", (int)(duration / MINUTE));
     return g_strdup_printf("%d h", (int)(duration / HOUR));
+}
+
+bool quantity_parse_size(const char *text, uint64_t *bytes)
+{
+    static const char scales[] = "kmgt";
+    static const char *const endings[] = {"", "b", "ib", NULL};
+    char *end = NULL;
+    double count = g_ascii_strtod(text, &end);
+    g_autofree char *unit = g_strstrip(g_ascii_strdown(end, -1));
+    const char *scale = *unit ? strchr(scales, *unit) : NULL;
+
+    if (!g_ascii_isdigit(*text) || count > 1e7 || !scale || !g_strv_contains(endings, unit + 1))
+        return false;
+    *bytes = (uint64_t)(count * (double)(KIB << (10 * (scale - scales))));
+    return true;
 }
 
 bool quantity_parse_duration(const char *text, int64_t *duration)

@@ -20,6 +20,9 @@ char *quantity_size(uint64_t bytes);
 /* "350 ms", "12 s", "5 min", "3 h". */
 char *quantity_duration(int64_t duration);
 
+/* Reads "64M", "64 MiB", "1.5gb" and the like, all in powers of 1024. The unit is required. */
+bool quantity_parse_size(const char *text, uint64_t *bytes);
+
 /* Reads "90", "90s", "1.5 min", "1H" and the like. A bare number is seconds. */
 bool quantity_parse_duration(const char *text, int64_t *duration);
 

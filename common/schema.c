@@ -8,7 +8,7 @@
 
 #define MAX_FILE (256 * KIB)
 #define MAX_DEPTH 16
-#define MAX_VARIABLES 256
+#define MAX_ITEMS 256
 
 struct source {
     const char *path;
@@ -84,29 +84,51 @@ bool schema_duration(struct source *source, const yaml_node_t *node, const struc
     return true;
 }
 
-static bool store_text(const yaml_node_t *node, char **field)
+bool schema_choice(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
 {
-    g_free(*field);
-    *field = g_strdup(scalar(node));
+    g_autofree char *all = g_strjoinv(", ", (char **)key->choices);
+
+    for (int i = 0; key->choices[i]; i++) {
+        if (g_ascii_strcasecmp(scalar(node), key->choices[i]) == 0) {
+            memcpy(field, &i, sizeof i);
+            return true;
+        }
+    }
+    return schema_fail(source, node, "%s is \"%s\", but must be one of %s", key->name, scalar(node), all);
+}
+
+bool schema_size(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+{
+    return quantity_parse_size(scalar(node), field)
+           || schema_fail(source, node, "%s is \"%s\", but must be a size with its unit, such as 64M",
+                          key->name, scalar(node));
+}
+
+bool schema_text(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+{
+    char **text = field;
+
+    if (node->type != YAML_SCALAR_NODE || !matches(key->pattern, scalar(node)))
+        return schema_fail(source, node, "%s must be %s, not \"%s\"", key->name, key->shape, scalar(node));
+    g_free(*text);
+    *text = g_strdup(scalar(node));
     return true;
 }
 
-bool schema_name(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+bool schema_list(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
 {
-    if (!matches("^[A-Za-z0-9._+@/-]{1,64}$", scalar(node)))
-        return schema_fail(source, node,
-                           "%s is \"%s\", but must be 1 to 64 letters, digits or ._+@/-", key->name,
-                           scalar(node));
-    return store_text(node, field);
-}
+    bool single = node->type != YAML_SEQUENCE_NODE;
+    const yaml_node_item_t *items = single ? NULL : node->data.sequence.items.start;
+    size_t count = single ? 1 : (size_t)(node->data.sequence.items.top - items);
+    char **list = *(char ***)field = g_new0(char *, count + 1);
 
-bool schema_path(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
-{
-    if (!matches("^/[^[:cntrl:]]{0,1023}$", scalar(node)))
-        return schema_fail(source, node,
-                           "%s must be an absolute path of at most 1024 characters, not \"%s\"",
-                           key->name, scalar(node));
-    return store_text(node, field);
+    if (count > MAX_ITEMS)
+        return schema_fail(source, node, "%s has more than %d entries", key->name, MAX_ITEMS);
+    for (size_t i = 0; i < count; i++) {
+        if (!schema_text(source, single ? node : schema_node(source, items[i]), key, &list[i]))
+            return false;
+    }
+    return true;
 }
 
 bool schema_environment(struct source *source, const yaml_node_t *node, const struct key *key,
@@ -128,8 +150,8 @@ bool schema_environment(struct source *source, const yaml_node_t *node, const st
             return schema_fail(source, value, "%s must be text of at most 16 KiB", scalar(name));
         if (g_environ_getenv(*env, scalar(name)))
             return schema_fail(source, name, "%s is set twice", scalar(name));
-        if (g_strv_length(*env) == MAX_VARIABLES)
-            return schema_fail(source, name, "more than %d variables", MAX_VARIABLES);
+        if (g_strv_length(*env) == MAX_ITEMS)
+            return schema_fail(source, name, "more than %d variables", MAX_ITEMS);
         *env = g_environ_setenv(*env, scalar(name), scalar(value), TRUE);
     }
     return true;

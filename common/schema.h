@@ -22,14 +22,18 @@ struct key {
     const char *name;
     schema_reader *read;
     size_t offset;
-    const char *on, *off; /* for schema_switch */
-    int64_t min, max;     /* for schema_duration */
+    const char *on, *off;        /* for schema_switch */
+    int64_t min, max;            /* for schema_duration */
+    const char *const *choices;  /* for schema_choice */
+    const char *pattern, *shape; /* for schema_text and schema_list: a regex, and the same in words */
 };
 
 schema_reader schema_switch;      /* bool */
+schema_reader schema_choice;      /* an enum: the index of the word */
 schema_reader schema_duration;    /* int64_t */
-schema_reader schema_name;        /* char *: one word that is safe wherever it is printed */
-schema_reader schema_path;        /* char *: an absolute path */
+schema_reader schema_size;        /* uint64_t */
+schema_reader schema_text;        /* char * */
+schema_reader schema_list;        /* char **; a single value is a list of one */
 schema_reader schema_environment; /* char **: NAME=value */
 
 /* Reads the one document in `file` into `target`. An empty file or value changes nothing. */

@@ -39,8 +39,8 @@ static enum occasion occasion_of(const struct request *request)
 {
     if (request->event == EVENT_EPILOG)
         return request->job_failed ? OCCASION_JOB_FAILED : OCCASION_JOB_END;
-    if (request->event == EVENT_PROLOG && !request->one_cpu)
-        return OCCASION_JOB_START;
+    if (request->event == EVENT_PROLOG)
+        return request->one_cpu ? OCCASION_SMALL_JOB : OCCASION_JOB_START;
     return OCCASION_ROUTINE;
 }
 
@@ -103,7 +103,7 @@ static void pass_through(struct gate *gate, struct ticket *ticket)
 {
     const struct request *request = &ticket->request;
     g_autoptr(GPtrArray) findings =
-        checker_run(gate->checker, occasion_of(request), ticket->deadline - TIME_FOR_ACTING);
+        checker_run(gate->checker, occasion_of(request), request->one_node, ticket->deadline - TIME_FOR_ACTING);
     int64_t checked = g_get_monotonic_time();
     struct decision decision = policy_decide_node(findings, request->event, uptime());
     struct held_job job = {request->job, is_waiting, ticket};
@@ -113,7 +113,7 @@ static void pass_through(struct gate *gate, struct ticket *ticket)
     if (decision.fate != NODE_DRAIN)
         answer(ticket, findings);
     actor_apply(gate->actor, decision, request->event, checked,
-                request->event == EVENT_PROLOG && request->job ? &job : NULL, ticket->deadline);
+                policy_bears_on_job(findings, request) ? &job : NULL, ticket->deadline);
     answer(ticket, findings);
 }
 
@@ -161,16 +161,18 @@ static void *make_rounds(void *data)
     return NULL;
 }
 
-struct gate *gate_create(const struct config *config, const char *node, const char *sysfs)
+struct gate *gate_create(const struct site *site, const char *node)
 {
     struct gate *gate = g_new0(struct gate, 1);
 
     g_mutex_init(&gate->lock);
     g_cond_init(&gate->news);
-    gate->site = (struct site){config, sysfs, .changed = on_news, .data = gate};
+    gate->site = *site;
+    gate->site.changed = on_news;
+    gate->site.data = gate;
     gate->findings = findings_new();
     gate->checker = checker_create(&gate->site, NULL);
-    gate->actor = actor_create(node, config->observe);
+    gate->actor = actor_create(node, site->config->observe);
     gate->pool = g_thread_pool_new(serve_ticket, gate, MAX_GATES, FALSE, NULL);
     g_thread_unref(g_thread_new("rounds", make_rounds, gate));
     return gate;

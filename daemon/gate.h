@@ -2,14 +2,14 @@
 #ifndef DAEMON_GATE_H
 #define DAEMON_GATE_H
 
-#include "common/config.h"
+#include "checks/check.h"
 #include "daemon/request.h"
 
 struct gate;
 
 /* Starts the daemon's own rounds: one now, one whenever a proof has news, and one each minute or
  * so. Lives as long as the process. */
-struct gate *gate_create(const struct config *config, const char *node, const char *sysfs);
+struct gate *gate_create(const struct site *site, const char *node);
 
 /* Takes over `client`, a connected socket, and answers it from another thread. */
 void gate_submit(struct gate *gate, const struct request *request, int client);

@@ -29,7 +29,7 @@ int main(int argc, char **argv)
     char *config_path = NULL;
     char *socket_path = NULL;
     char *node = NULL;
-    char *sysfs = NULL;
+    struct site site = SITE_DEFAULTS;
     gboolean version = FALSE;
     const GOptionEntry entries[] = {
         {"config", 'c', 0, G_OPTION_ARG_FILENAME, &config_path, "Read FILE, not " CONFIG_PATH,
@@ -38,13 +38,12 @@ int main(int argc, char **argv)
          "PATH"},
         {"node", 0, 0, G_OPTION_ARG_FILENAME, &node,
          "Slurm's name for this node, if not its host name", "NAME"},
-        {"sysfs", 0, 0, G_OPTION_ARG_FILENAME, &sysfs, "Read devices from DIR, not /sys", "DIR"},
+        SITE_OPTIONS(&site),
         {"version", 'V', 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL},
         {NULL},
     };
     g_autoptr(GOptionContext) options = g_option_context_new("- check MPI before every job");
     g_autoptr(GError) error = NULL;
-    const struct config *config = NULL;
     int listener = -1;
 
     g_option_context_add_main_entries(options, entries, NULL);
@@ -56,8 +55,8 @@ int main(int argc, char **argv)
         errx(EX_USAGE, "--node must be the name of one node");
     if (version)
         return puts("mpivetd " PACKAGE_VERSION) < 0;
-    config = config_load(config_path, true, &error);
-    if (!config)
+    site.config = config_load(config_path, true, &error);
+    if (!site.config)
         errx(EX_CONFIG, "%s", error->message);
     umask(022);
     listener = listener_open(socket_path ? socket_path : CLIENT_SOCKET, &error);
@@ -69,7 +68,7 @@ int main(int argc, char **argv)
     g_log_set_default_handler(log_line, NULL);
     g_unix_signal_add(SIGTERM, on_terminate, NULL);
     g_unix_signal_add(SIGINT, on_terminate, NULL);
-    server_start(listener, gate_create(config, node, sysfs ? sysfs : "/sys"));
+    server_start(listener, gate_create(&site, node));
     sd_notify(0, "READY=1");
     for (;;)
         g_main_context_iteration(NULL, TRUE);

@@ -4,11 +4,14 @@
 #include "common/quantity.h"
 
 #define BOOT_GRACE (2 * MINUTE)
+#define TIME_TO_SETTLE (5 * MINUTE)
 
 /* The daemon's own rounds never drain: they also run while an admin works on a node, and before
  * slurmd is up. A health check just after boot may find a node that is merely not ready. */
-static bool may_drain(enum event event, int64_t uptime)
+static bool may_drain(const struct finding *cause, enum event event, int64_t uptime)
 {
+    if ((cause->kind->traits & TRAIT_SETTLES) && uptime < TIME_TO_SETTLE)
+        return false;
     return event == EVENT_PROLOG || event == EVENT_EPILOG
            || (event == EVENT_HEALTH && uptime >= BOOT_GRACE);
 }
@@ -19,7 +22,7 @@ struct decision policy_decide_node(const GPtrArray *findings, enum event event, 
     bool pending = false;
 
     if (worst)
-        return (struct decision){may_drain(event, uptime) ? NODE_DRAIN : NODE_FLAG, worst, true};
+        return (struct decision){may_drain(worst, event, uptime) ? NODE_DRAIN : NODE_FLAG, worst, true};
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
         const struct finding_kind *kind = finding->kind;
@@ -32,6 +35,21 @@ struct decision policy_decide_node(const GPtrArray *findings, enum event event, 
     if (worst)
         return (struct decision){NODE_FLAG, worst};
     return (struct decision){pending ? NODE_UNCHANGED : NODE_CLEAR};
+}
+
+/* A one-node job is spared a fault between nodes, unless MPI has also failed on the node. */
+bool policy_bears_on_job(const GPtrArray *findings, const struct request *request)
+{
+    if (request->event != EVENT_PROLOG || !request->job)
+        return false;
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+
+        if (finding->kind->status == STATUS_FAIL && finding->owner == OWNER_NODE
+            && !(request->one_node && (finding->kind->traits & TRAIT_BETWEEN_NODES)))
+            return true;
+    }
+    return false;
 }
 
 unsigned policy_drain_budget(unsigned nodes)

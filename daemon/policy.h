@@ -21,6 +21,9 @@ struct decision {
 
 struct decision policy_decide_node(const GPtrArray *findings, enum event event, int64_t uptime);
 
+/* Whether the node's faults would harm the job that `request` is about to start. */
+bool policy_bears_on_job(const GPtrArray *findings, const struct request *request);
+
 /* How many nodes of a cluster mpivet may have drained at once. */
 unsigned policy_drain_budget(unsigned nodes);
 

@@ -27,6 +27,7 @@ const char *request_parse(struct request *request, const char *line)
     const char *node = g_environ_getenv(words, "node");
     const char *job = g_environ_getenv(words, "job");
     guint64 id = 0;
+    bool whole = false;
 
     *request = (struct request){0};
     for (enum event event = EVENT_PROLOG; event <= EVENT_STATUS; event++) {
@@ -41,7 +42,10 @@ const char *request_parse(struct request *request, const char *line)
         return "the job's id is not a number";
     g_strlcpy(request->node, node ? node : "", sizeof request->node);
     request->job = (uint32_t)id;
-    request->one_cpu = g_strcmp0(g_environ_getenv(words, "cpus"), "1") == 0;
+    /* The counts of a heterogeneous job are those of one component. */
+    whole = !g_environ_getenv(words, "het");
+    request->one_node = whole && g_strcmp0(g_environ_getenv(words, "nodes"), "1") == 0;
+    request->one_cpu = whole && g_strcmp0(g_environ_getenv(words, "cpus"), "1") == 0;
     request->job_failed = is_nonzero(g_environ_getenv(words, "exit"))
                           || is_nonzero(g_environ_getenv(words, "derived"));
     return NULL;

@@ -17,6 +17,7 @@ struct request {
     enum event event;
     char node[65]; /* the scheduler's name for this node, or "" */
     uint32_t job;  /* or 0 */
+    bool one_node;
     bool one_cpu;
     bool job_failed;
 };

@@ -20,7 +20,7 @@ static const struct finding_kind nofile_low = {
     "limits.nofile-low", STATUS_WARN, OWNER_NODE,
     "set LimitNOFILE=131072 in slurmd.service and restart slurmd"};
 
-static void *create(const struct site *site)
+static void *create(const struct site *site, GPtrArray *subjects)
 {
     return g_build_filename(site->sysfs, "class/infiniband", NULL);
 }

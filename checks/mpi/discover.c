@@ -1,10 +1,17 @@
-/* discover.c - find MPI stacks, and the library and environment of each */
+/* discover.c - find the MPI stacks of a node */
 #include "checks/mpi/discover.h"
 
 #include <glob.h>
 #include <stdlib.h>
 
-static void add_unless_seen(GPtrArray *stacks, GHashTable *seen, const char *name, const char *path)
+struct place {
+    const char *name;
+    const char *pattern;
+    bool is_script; /* it sets up the environment, rather than being the library */
+};
+
+static void add_unless_seen(GPtrArray *stacks, GHashTable *seen, const struct place *place,
+                            const char *path)
 {
     char *target = realpath(path, NULL);
     struct stack *stack = NULL;
@@ -12,64 +19,36 @@ static void add_unless_seen(GPtrArray *stacks, GHashTable *seen, const char *nam
     if (target && !g_hash_table_add(seen, target))
         return;
     stack = stacks_add(stacks);
-    stack->library = g_strdup(path);
-    stack->name = g_strdup(name);
+    if (place->is_script)
+        stack->setup = g_strconcat(". ", path, NULL);
+    else
+        stack->library = g_strdup(path);
+    stack->name = g_strdup(place->name);
     for (int n = 2; !g_hash_table_add(seen, g_strdup(stack->name)); n++) {
         g_free(stack->name);
-        stack->name = g_strdup_printf("%s-%d", name, n);
+        stack->name = g_strdup_printf("%s-%d", place->name, n);
     }
 }
 
-GPtrArray *discover_stacks(void)
+GPtrArray *discover_stacks(const struct config *config)
 {
-    static const struct {
-        const char *name;
-        const char *pattern;
-    } places[] = {
+    static const struct place places[] = {
         {"openmpi", "/usr/{lib/" MULTIARCH ",lib64/openmpi/lib,local/lib}/libmpi.so.40"},
+        {"openmpi", "/{opt,opt/amazon,usr/mpi/gcc}/openmpi*/lib{,64}/libmpi.so.40"},
         {"mpich", "/usr/lib/" MULTIARCH "/libmpich.so.12"},
-        {"mpich", "/usr/{lib64/mpich/lib,local/lib}/libmpi.so.12"},
+        {"mpich", "/{usr/lib64/mpich,usr/local,opt/mpich*}/lib/libmpi.so.12"},
+        {"intelmpi", "/opt/intel/oneapi/mpi/latest/env/vars.sh", true},
     };
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
-    GPtrArray *stacks = stacks_new();
+    GPtrArray *stacks = config->stacks ? g_ptr_array_ref(config->stacks) : stacks_new();
 
-    for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(places) && !config->stacks; i++) {
         glob_t found = {0};
 
         glob(places[i].pattern, GLOB_BRACE, NULL, &found);
         for (size_t j = 0; j < found.gl_pathc; j++)
-            add_unless_seen(stacks, seen, places[i].name, found.gl_pathv[j]);
+            add_unless_seen(stacks, seen, &places[i], found.gl_pathv[j]);
         globfree(&found);
     }
     return stacks;
-}
-
-char *discover_library(const struct stack *stack)
-{
-    static const char *const folders[] = {"lib", "lib64", "lib/release"};
-    static const char *const names[] = {"libmpi.so.40", "libmpi.so.12", "libmpich.so.12",
-                                        "libmpi.so"};
-
-    if (stack->library)
-        return g_strdup(stack->library);
-    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++) {
-        for (size_t j = 0; j < G_N_ELEMENTS(names); j++) {
-            g_autofree char *path = g_build_filename(stack->prefix, folders[i], names[j], NULL);
-
-            if (g_file_test(path, G_FILE_TEST_EXISTS))
-                return g_steal_pointer(&path);
-        }
-    }
-    return g_build_filename(stack->prefix, "lib/libmpi.so", NULL);
-}
-
-/* A module would put the library's folder on the search path, for its companion libraries. */
-char **discover_environment(const struct stack *stack, const char *library)
-{
-    g_autofree char *folder = g_path_get_dirname(library);
-    char **env = g_strdupv(stack->env);
-
-    if (g_str_has_suffix(folder, "/lib/" MULTIARCH))
-        return env;
-    return g_environ_setenv(env, "LD_LIBRARY_PATH", folder, FALSE);
 }

@@ -1,16 +1,10 @@
-/* discover.h - find MPI stacks, and the library and environment of each */
+/* discover.h - find the MPI stacks of a node */
 #ifndef CHECKS_MPI_DISCOVER_H
 #define CHECKS_MPI_DISCOVER_H
 
 #include "common/config.h"
 
-/* The stacks in the places where packages put them. */
-GPtrArray *discover_stacks(void);
-
-/* The stack's library. For a prefix that holds none, the place where one was expected. */
-char *discover_library(const struct stack *stack);
-
-/* What the stack adds to the environment of its ranks. */
-char **discover_environment(const struct stack *stack, const char *library);
+/* The configured stacks, else those in the places where packages put them. */
+GPtrArray *discover_stacks(const struct config *config);
 
 #endif

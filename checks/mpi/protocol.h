@@ -5,18 +5,26 @@
  *   begin PHASE    the rank passed every earlier phase and starts this one
  *   version TEXT   the library's description of itself
  *   wire-up NAME   how the ranks find each other
+ *   transport NAME  shm, rdma or tcp/INTERFACE
  *   file PATH      a file that the stack used or looked for
  *   fail TEXT      the current phase failed
  *   corrupt TEXT   the current phase delivered wrong data
  *   cannot TEXT    mpivet cannot carry on, through no fault of the stack
  *   exit NUMBER    from the launcher: the rank exited
  *   signal NUMBER  from the launcher: the rank was killed
+ *   launcher NUMBER  the stack's own launcher exited
  */
 #ifndef CHECKS_MPI_PROTOCOL_H
 #define CHECKS_MPI_PROTOCOL_H
 
 #define PROOF_RANKS 2
-#define REPORT_FD 4
+
+/* Variables for the ranks reach our launcher with this prefix, so that a stack's library path
+ * cannot replace our own PMIx. */
+#define RANK_PREFIX "MPIVET_RANK_"
+
+/* Set for ranks that are told they are on different nodes. */
+#define APART_VARIABLE "MPIVET_APART"
 
 /* In the order in which they run. */
 enum phase {

@@ -6,10 +6,11 @@
 
 #define MAX_FILES 2000
 
-struct transcript *transcript_create(void)
+struct transcript *transcript_create(enum phase goal)
 {
     struct transcript *transcript = g_new0(struct transcript, 1);
 
+    transcript->goal = goal;
     transcript->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return transcript;
 }
@@ -21,6 +22,7 @@ void transcript_destroy(struct transcript *transcript)
     g_free(transcript->problem);
     g_free(transcript->version);
     g_free(transcript->wire_up);
+    g_free(transcript->transport);
     g_free(transcript->output);
     g_hash_table_unref(transcript->files);
     g_free(transcript);
@@ -30,7 +32,7 @@ static void conclude(struct transcript *transcript, enum outcome outcome, enum p
                      const char *problem)
 {
     /* Trouble in finalize is noted, but is no verdict on what came before. */
-    if (transcript->outcome == OUTCOME_OPEN && phase < PHASE_FINALIZE) {
+    if (transcript->outcome == OUTCOME_OPEN && phase < transcript->goal) {
         transcript->outcome = outcome;
         transcript->phase = phase;
         g_clear_pointer(&transcript->problem, g_free);
@@ -57,7 +59,7 @@ static void begin(struct transcript *transcript, int rank, const char *name)
     transcript->phase = PHASE_DONE;
     for (int i = 0; i < PROOF_RANKS; i++)
         transcript->phase = MIN(transcript->phase, transcript->reached[i]);
-    if (transcript->phase >= PHASE_FINALIZE)
+    if (transcript->phase >= transcript->goal)
         transcript->outcome = OUTCOME_PASSED;
 }
 
@@ -72,6 +74,19 @@ static void end(struct transcript *transcript, int rank, bool signalled, int num
             : g_strdup_printf("rank %d exited with status %d", rank, number);
 
     conclude(transcript, outside ? OUTCOME_CANNOT : OUTCOME_FAILED, phase, problem);
+}
+
+static void end_launcher(struct transcript *transcript, const char *status)
+{
+    g_autofree char *problem = g_strconcat("the launcher exited with status ", status, NULL);
+
+    conclude(transcript, OUTCOME_FAILED, transcript->phase, problem);
+}
+
+static void keep_first(char **field, const char *text)
+{
+    if (!*field)
+        *field = g_strdup(text);
 }
 
 static void take_line(struct transcript *transcript, const char *line)
@@ -90,10 +105,14 @@ static void take_line(struct transcript *transcript, const char *line)
         begin(transcript, (int)rank, text);
     else if (strcmp(verb, "file") == 0 && g_hash_table_size(transcript->files) < MAX_FILES)
         g_hash_table_add(transcript->files, g_strdup(text));
-    else if (strcmp(verb, "version") == 0 && !transcript->version)
-        transcript->version = g_strdup(text);
-    else if (strcmp(verb, "wire-up") == 0 && !transcript->wire_up)
-        transcript->wire_up = g_strdup(text);
+    else if (strcmp(verb, "version") == 0)
+        keep_first(&transcript->version, text);
+    else if (strcmp(verb, "wire-up") == 0)
+        keep_first(&transcript->wire_up, text);
+    else if (strcmp(verb, "transport") == 0)
+        keep_first(&transcript->transport, text);
+    else if (strcmp(verb, "launcher") == 0)
+        end_launcher(transcript, text);
     else if (strcmp(verb, "fail") == 0)
         conclude(transcript, OUTCOME_FAILED, transcript->reached[rank], text);
     else if (strcmp(verb, "corrupt") == 0)
@@ -117,9 +136,14 @@ void transcript_consume(struct transcript *transcript, GString *text)
     g_string_erase(text, 0, line - text->str);
 }
 
+bool transcript_used(const struct transcript *transcript, const char *kind)
+{
+    return transcript->transport && g_str_has_prefix(transcript->transport, kind);
+}
+
 bool transcript_is_final(const struct transcript *transcript)
 {
     if (transcript->outcome == OUTCOME_PASSED)
-        return transcript->phase == PHASE_DONE || transcript->problem;
+        return transcript->goal < PHASE_FINALIZE || transcript->phase == PHASE_DONE || transcript->problem;
     return transcript->outcome != OUTCOME_OPEN;
 }

@@ -17,11 +17,13 @@ enum outcome {
 };
 
 struct transcript {
-    enum outcome outcome; /* of the phases before finalize; the first verdict stands */
+    enum phase goal; /* the phases before this one are the test */
+    enum outcome outcome; /* the first verdict stands */
     enum phase phase;     /* where it went wrong, else how far every rank has come */
     char *problem;        /* what went wrong, there or in finalize */
     char *version;
     char *wire_up;
+    char *transport;
     GHashTable *files; /* a set of paths */
     char *output;      /* what the ranks printed */
     int64_t duration;
@@ -29,7 +31,7 @@ struct transcript {
     enum phase reached[PROOF_RANKS];
 };
 
-struct transcript *transcript_create(void);
+struct transcript *transcript_create(enum phase goal);
 void transcript_destroy(struct transcript *transcript);
 
 typedef struct transcript Transcript;
@@ -40,6 +42,9 @@ void transcript_consume(struct transcript *transcript, GString *text);
 
 /* Records that mpivet could not finish the run, unless there is a verdict already. */
 void transcript_abandon(struct transcript *transcript, const char *cause);
+
+/* Whether the transport that the ranks reported is of this kind: shm, rdma or tcp. */
+bool transcript_used(const struct transcript *transcript, const char *kind);
 
 /* Whether further lines could change nothing. */
 bool transcript_is_final(const struct transcript *transcript);

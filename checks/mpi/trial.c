@@ -1,10 +1,41 @@
-/* trial.c - run the probe once on one MPI library */
+/* trial.c - run the probe on one MPI installation */
 #include "checks/mpi/trial.h"
 
+#include "checks/helper/report.h"
 #include "common/quantity.h"
 
 /* Healthy libraries hang in MPI_Finalize now and then, so it is not given the whole timeout. */
 #define FINALIZE_PATIENCE (3 * SECOND)
+
+/* Windows are left out off the node, where Debian's healthy Open MPI has none over TCP. */
+static const enum phase goals[TRIAL_COUNT] = {
+    [TRIAL_ON_NODE] = PHASE_FINALIZE,
+    [TRIAL_OFF_NODE] = PHASE_SHARED_WINDOW,
+    [TRIAL_LAUNCHER] = PHASE_TRANSFER,
+};
+
+/* Launchers close descriptors and resolve paths afresh, so the ranks reach both the report pipe
+ * and the probe through this shell's folder in /proc. Launchers leave files too, so they are traced. The variables allow two ranks on one core. */
+static const char launcher_script[] =
+    "exec 4>&1 >&2 </dev/null; export " CHANNEL_VARIABLE "=/proc/$$/fd "
+    "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none "
+    "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe; "
+    "(cd && LD_PRELOAD=\"/proc/$$/cwd/trace.so $LD_PRELOAD\" exec \"$0\" -n " G_STRINGIFY(PROOF_RANKS) " /proc/$$/cwd/probe \"$@\"); "
+    "echo 0 launcher $? >&4";
+
+static struct child *start(enum trial trial, const struct installation *installation,
+                           struct helper_options options, GError **error)
+{
+    const char *goal = phase_name(goals[trial]);
+    const char *ours[] = {"launch", trial == TRIAL_OFF_NODE ? "apart" : "together",
+                          installation->library, goal, NULL};
+    const char *theirs[] = {"/bin/sh", "-c", launcher_script, installation->launcher,
+                            installation->library, goal, NULL};
+    g_auto(GStrv) for_ranks = environment_prefix(installation->env, RANK_PREFIX);
+
+    options.env = trial == TRIAL_LAUNCHER ? installation->env : for_ranks;
+    return helper_start(trial == TRIAL_LAUNCHER ? theirs : ours, &options, error);
+}
 
 static void follow(struct transcript *transcript, struct child *launcher, int64_t deadline)
 {
@@ -18,20 +49,14 @@ static void follow(struct transcript *transcript, struct child *launcher, int64_
                            launcher->err->len ? launcher->err->str : "mpivet's launcher died");
 }
 
-struct transcript *trial_run(const char *library, char **env, const struct helper_options *options)
+struct transcript *trial_run(enum trial trial, const struct installation *installation,
+                             const struct helper_options *options)
 {
-    struct transcript *transcript = transcript_create();
+    struct transcript *transcript = transcript_create(goals[trial]);
     int64_t started = g_get_monotonic_time();
-    g_autoptr(GPtrArray) argv = g_ptr_array_new();
     g_autoptr(GError) error = NULL;
-    g_autoptr(Child) launcher = NULL;
+    g_autoptr(Child) launcher = start(trial, installation, *options, &error);
 
-    g_ptr_array_add(argv, "launch");
-    g_ptr_array_add(argv, (char *)library);
-    do
-        g_ptr_array_add(argv, *env);
-    while (*env++);
-    launcher = helper_start((const char *const *)argv->pdata, options, &error);
     if (!launcher) {
         transcript_abandon(transcript, error->message);
         return transcript;

@@ -1,12 +1,20 @@
-/* trial.h - run the probe once on one MPI library */
+/* trial.h - run the probe on one MPI installation */
 #ifndef CHECKS_MPI_TRIAL_H
 #define CHECKS_MPI_TRIAL_H
 
+#include "checks/mpi/installation.h"
 #include "checks/mpi/transcript.h"
-#include "common/helper.h"
+
+enum trial {
+    TRIAL_ON_NODE,  /* every phase */
+    TRIAL_OFF_NODE, /* the transfers, between ranks told that they are on two nodes */
+    TRIAL_LAUNCHER, /* as far as the world's size, under the stack's own launcher */
+    TRIAL_COUNT,
+};
 
 /* Returns within the options' timeout, once every process has gone and left nothing behind,
- * unless one is stuck in the kernel. `env` is added to the ranks' environment. */
-struct transcript *trial_run(const char *library, char **env, const struct helper_options *options);
+ * unless one is stuck in the kernel. */
+struct transcript *trial_run(enum trial trial, const struct installation *installation,
+                             const struct helper_options *options);
 
 #endif

@@ -1,4 +1,4 @@
-/* verdict.c - turn the transcripts of a proof into a finding; no I/O
+/* verdict.c - turn the evidence on a stack into findings; no I/O
  *
  * One node cannot tell whether a failing stack is broken here or everywhere, so the owner of a
  * failure is `unknown`.
@@ -13,6 +13,15 @@
 #define READ_OUTPUT "read the library's own output (-v), and compare with another node"
 
 static const struct finding_kind proved = {"mpi.proved", STATUS_PASS};
+static const struct finding_kind setup = {
+    "mpi.setup", STATUS_FAIL, OWNER_UNKNOWN,
+    "run the stack's setup command in a login shell as an ordinary user, and correct it"};
+static const struct finding_kind libfabric = {
+    "mpi.libfabric-load", STATUS_FAIL, OWNER_UNKNOWN,
+    "install or repair libfabric.so.1, or give the stack the setup command that puts it on the path"};
+static const struct finding_kind memlock = {
+    "mpi.memlock", STATUS_FAIL, OWNER_UNKNOWN,
+    "set LimitMEMLOCK=infinity in slurmd.service and restart slurmd"};
 static const struct finding_kind wrong_data = {
     "mpi.wrong-data", STATUS_FAIL, OWNER_UNKNOWN,
     "stop using this stack here; if other nodes pass, test this node's memory"};
@@ -93,8 +102,113 @@ static json_t *output_lines(const char *output)
     return list;
 }
 
-static json_t *phase_results(const struct transcript *run, enum status stopped)
+void verdict_describe(struct finding *finding, const struct transcript *run)
 {
+    g_autofree char *waited = quantity_duration(run->duration);
+
+    if (run->outcome == OUTCOME_OPEN)
+        finding_observed(finding, "no progress in the %s phase after %s", phase_name(run->phase), waited);
+    else
+        finding_observed(finding, "%s", run->problem ? run->problem : "MPI_Finalize hung");
+    finding_expected(finding, "%s", run->phase < PHASE_FINALIZE ? phases[run->phase].expected
+                                                                : "MPI_Finalize returns on every rank");
+    json_object_set_new(finding->details, "output", output_lines(run->output));
+}
+
+/* Words explain a run that has not passed. They never fail one that has. */
+bool verdict_blames_memlock(const struct transcript *run)
+{
+    return run->outcome != OUTCOME_PASSED && run->output
+           && g_regex_match_simple("max locked memory|ibv_(reg_mr|create_[cq][pq]).*Cannot allocate memory",
+                                   run->output, 0, 0);
+}
+
+static struct finding *add_memlock(GPtrArray *findings, const struct transcript *run)
+{
+    struct finding *finding = findings_add(findings, &memlock, "MPI cannot lock enough memory for RDMA");
+
+    verdict_describe(finding, run);
+    return finding;
+}
+
+static struct finding *add_trouble(GPtrArray *findings, const struct evidence *evidence)
+{
+    const struct transcript *run = evidence->last[TRIAL_ON_NODE];
+    const char *phase = phase_name(run->phase);
+    struct finding *finding = NULL;
+
+    if (verdict_blames_memlock(run))
+        return add_memlock(findings, run);
+    if (evidence->libfabric_error)
+        finding = findings_add(findings, &libfabric, "MPI_Init fails because libfabric does not load");
+    else if (run->outcome == OUTCOME_OPEN)
+        finding = findings_add(findings, &timeout, "MPI made no progress in the %s phase", phase);
+    else if (run->outcome == OUTCOME_CORRUPT)
+        finding = findings_add(findings, &wrong_data, "MPI delivers wrong data in the %s phase", phase);
+    else if (run->outcome == OUTCOME_CANNOT || run->phase == PHASE_START)
+        finding = findings_add(findings, &untested, "mpivet could not test this stack");
+    else
+        finding = findings_add(findings, &phases[run->phase].kind, "%s", phases[run->phase].symptom);
+    verdict_describe(finding, run);
+    if (evidence->libfabric_error)
+        finding_observed(finding, "%s", evidence->libfabric_error);
+    return finding;
+}
+
+static bool failed(const struct transcript *run)
+{
+    return run && (run->outcome == OUTCOME_FAILED || run->outcome == OUTCOME_CORRUPT);
+}
+
+/* The first run of a trial that failed and then passed, or NULL. */
+static const struct transcript *find_lapse(const struct evidence *evidence)
+{
+    for (enum trial trial = 0; trial < TRIAL_COUNT; trial++) {
+        if (failed(evidence->first[trial]) && evidence->last[trial]->outcome == OUTCOME_PASSED)
+            return evidence->first[trial];
+    }
+    return NULL;
+}
+
+static const char *transport_of(const struct transcript *run)
+{
+    return run && run->outcome == OUTCOME_PASSED ? run->transport : NULL;
+}
+
+static struct finding *add_pass(GPtrArray *findings, const struct evidence *evidence, const char *version)
+{
+    const struct transcript *run = evidence->last[TRIAL_ON_NODE];
+    const struct transcript *lapse = find_lapse(evidence);
+    const char *off_node = transport_of(evidence->last[TRIAL_OFF_NODE]);
+    struct finding *finding = NULL;
+
+    if (lapse) {
+        finding = findings_add(findings, &intermittent, "%s failed in the %s phase, then passed",
+                               version, phase_name(lapse->phase));
+        verdict_describe(finding, lapse);
+    } else if (run->phase != PHASE_DONE) {
+        finding = findings_add(findings, &finalize, "%s works but does not end cleanly", version);
+        verdict_describe(finding, run);
+    } else {
+        finding = findings_add(findings, &proved, "%s works: %s on the node%s%s%s", version, run->transport,
+                               off_node ? ", " : "", off_node ? off_node : "", off_node ? " off it" : "");
+        finding_observed(finding, "%d ranks, started over %s, passed every phase", PROOF_RANKS, run->wire_up);
+        finding_expected(finding, "every rank verifies every byte of every phase");
+    }
+    return finding;
+}
+
+static json_t *result_of(const struct transcript *run)
+{
+    return json_string(status_name(!run                             ? STATUS_SKIP
+                                   : run->outcome == OUTCOME_PASSED ? STATUS_PASS
+                                   : failed(run)                    ? STATUS_FAIL
+                                                                    : STATUS_UNKNOWN));
+}
+
+static json_t *phase_results(const struct evidence *evidence, enum status stopped)
+{
+    const struct transcript *run = evidence->last[TRIAL_ON_NODE];
     json_t *results = json_object();
 
     for (enum phase phase = PHASE_LOAD; phase < PHASE_DONE; phase++) {
@@ -104,76 +218,43 @@ static json_t *phase_results(const struct transcript *run, enum status stopped)
 
         json_object_set_new(results, phase_name(phase), json_string(status_name(status)));
     }
+    json_object_set_new(results, "off-node", result_of(evidence->last[TRIAL_OFF_NODE]));
+    json_object_set_new(results, "launcher", result_of(evidence->last[TRIAL_LAUNCHER]));
     return results;
 }
 
-static struct finding *add_trouble(GPtrArray *findings, const struct transcript *run)
+static json_t *clean_or_null(const char *text)
 {
-    const char *phase = phase_name(run->phase);
-    g_autofree char *waited = quantity_duration(run->duration);
-    struct finding *finding = NULL;
+    g_autofree char *line = text ? text_line(text, 80) : NULL;
 
-    if (run->outcome == OUTCOME_OPEN)
-        finding = findings_add(findings, &timeout, "MPI made no progress in the %s phase", phase);
-    else if (run->outcome == OUTCOME_CORRUPT)
-        finding =
-            findings_add(findings, &wrong_data, "MPI delivers wrong data in the %s phase", phase);
-    else if (run->outcome == OUTCOME_CANNOT || run->phase == PHASE_START)
-        finding = findings_add(findings, &untested, "mpivet could not test this stack");
-    else
-        finding =
-            findings_add(findings, &phases[run->phase].kind, "%s", phases[run->phase].symptom);
-    if (run->outcome == OUTCOME_OPEN)
-        finding_observed(finding, "no result from every rank after %s", waited);
-    else
-        finding_observed(finding, "%s", run->problem);
-    finding_expected(finding, "%s", phases[run->phase].expected);
-    return finding;
+    return line ? json_string(line) : json_null();
 }
 
-static bool failed(const struct transcript *run)
+void verdict_add(GPtrArray *findings, const struct evidence *evidence, const struct standard *standard)
 {
-    return run && (run->outcome == OUTCOME_FAILED || run->outcome == OUTCOME_CORRUPT);
+    const struct transcript *run = evidence->last[TRIAL_ON_NODE];
+    const struct transcript *apart = evidence->last[TRIAL_OFF_NODE];
+    g_autofree char *version = short_version(run->version);
+    bool passed = run->outcome == OUTCOME_PASSED;
+    struct finding *finding = passed ? add_pass(findings, evidence, version) : add_trouble(findings, evidence);
+    g_autoptr(json_t) details =
+        json_pack("{s:s?, s:o, s:{s:o, s:o}, s:I}", "version", run->version ? version : NULL, "phases",
+                  phase_results(evidence, finding->kind->status), "transport", "on_node",
+                  clean_or_null(transport_of(run)), "off_node", clean_or_null(transport_of(apart)),
+                  "proof_ms", (json_int_t)(run->duration / MILLISECOND));
+
+    json_object_update(finding->details, details);
+    if (passed && apart && verdict_blames_memlock(apart))
+        add_memlock(findings, apart);
+    verdict_add_beyond(findings, evidence, standard);
 }
 
-static struct finding *add_pass(GPtrArray *findings, const struct transcript *last,
-                                const struct transcript *earlier, const char *version)
+void verdict_add_unresolved(GPtrArray *findings, const GError *error)
 {
-    struct finding *finding = NULL;
+    struct finding *finding = error->code == INSTALLATION_BROKEN
+                                  ? findings_add(findings, &setup, "the stack's setup command fails")
+                                  : findings_add(findings, &untested, "mpivet could not test this stack");
 
-    if (failed(earlier)) {
-        finding = findings_add(findings, &intermittent, "%s failed in the %s phase, then passed",
-                               version, phase_name(earlier->phase));
-        finding_observed(finding, "%s", earlier->problem);
-        finding_expected(finding, "a pass every time");
-    } else if (last->phase != PHASE_DONE) {
-        finding = findings_add(findings, &finalize, "%s works but does not end cleanly", version);
-        finding_observed(finding, "%s", last->problem ? last->problem : "MPI_Finalize hung");
-        finding_expected(finding, "MPI_Finalize returns on every rank");
-    } else {
-        finding = findings_add(findings, &proved, "%s works", version);
-        finding_observed(finding, "%d ranks, started over %s, passed every phase", PROOF_RANKS,
-                         last->wire_up);
-        finding_expected(finding, "every rank verifies every byte of every phase");
-    }
-    return finding;
-}
-
-struct finding *verdict_add(GPtrArray *findings, const struct transcript *last,
-                            const struct transcript *earlier)
-{
-    g_autofree char *version = short_version(last->version);
-    bool passed = last->outcome == OUTCOME_PASSED;
-    struct finding *finding =
-        passed ? add_pass(findings, last, earlier, version) : add_trouble(findings, last);
-    json_t *details = finding->details;
-
-    if (last->version)
-        json_object_set_new(details, "version", json_string(version));
-    json_object_set_new(details, "phases", phase_results(last, finding->kind->status));
-    json_object_set_new(details, "proof_ms", json_integer(last->duration / MILLISECOND));
-    if (finding->kind != &proved)
-        json_object_set_new(details, "output",
-                            output_lines((passed && failed(earlier) ? earlier : last)->output));
-    return finding;
+    finding_observed(finding, "%s", error->message);
+    finding_expected(finding, "a setup command that succeeds and puts MPI on the search paths");
 }

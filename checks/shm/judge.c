@@ -57,7 +57,7 @@ static const char *const steps[] = {
 
 /* Only errors that no user can provoke are the node's. The rest, such as a lack of memory or of
  * descriptors, or the quota of our own account, leave the folder untested. */
-static enum fault fault_of(const struct space_report *report)
+static enum fault fault_of(const struct space_report *report, uint64_t min_size)
 {
     switch (report->error) {
     case 0:
@@ -78,7 +78,7 @@ static enum fault fault_of(const struct space_report *report)
     default:
         return UNTESTED;
     }
-    if (report->total > 0 && report->total < SPACE_MIN_FREE && report->fixed_size)
+    if (report->total > 0 && report->total < min_size && report->fixed_size)
         return TOO_SMALL;
     return report->error || (report->total > 0 && report->free < SPACE_MIN_FREE) ? FULL : FINE;
 }
@@ -96,9 +96,10 @@ static struct finding *add(GPtrArray *findings, enum space space, enum fault fau
 }
 
 struct finding *space_judge(GPtrArray *findings, enum space space, const char *folder,
-                            const struct space_report *report)
+                            const struct space_report *report, uint64_t min_size)
 {
-    enum fault fault = fault_of(report);
+    enum fault fault = fault_of(report, min_size);
+    g_autofree char *minimum = quantity_size(min_size);
     bool explained = fault == FULL && report->holder_share >= 50;
     g_autofree char *free = quantity_size(report->total ? report->free : UINT64_MAX);
     g_autofree char *total = quantity_size(report->total ? report->total : UINT64_MAX);
@@ -110,6 +111,8 @@ struct finding *space_judge(GPtrArray *findings, enum space space, const char *f
     else if (fault == FULL && report->holder_share > 0)
         more = g_strdup_printf(": uid %u holds %u%% of it", report->holder, report->holder_share);
     finding = add(findings, space, fault, folder, more ? more : "");
+    if (fault == TOO_SMALL)
+        finding_expected(finding, "a size of at least %s", minimum);
     if (explained)
         finding->owner = report->holder == 0 ? OWNER_NODE : OWNER_JOB;
     if (report->failed_step == STEP_EXAMINE)

@@ -7,8 +7,9 @@
 
 enum space { SPACE_SHM, SPACE_TMP, SPACE_COUNT };
 
+/* A tmpfs smaller than `min_size` is too small. */
 struct finding *space_judge(GPtrArray *findings, enum space space, const char *folder,
-                            const struct space_report *report);
+                            const struct space_report *report, uint64_t min_size);
 
 /* The finding for a folder on which there is no report. */
 struct finding *space_untested(GPtrArray *findings, enum space space, const char *folder,

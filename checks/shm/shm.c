@@ -12,15 +12,18 @@
 
 struct shm {
     const char *folders[SPACE_COUNT];
+    uint64_t min_sizes[SPACE_COUNT];
     struct child *helper;
 };
 
-static void *create(const struct site *site)
+static void *create(const struct site *site, GPtrArray *subjects)
 {
     struct shm *shm = g_new0(struct shm, 1);
 
     shm->folders[SPACE_SHM] = "/dev/shm";
     shm->folders[SPACE_TMP] = site->config->tmpdir;
+    shm->min_sizes[SPACE_SHM] = MAX(site->config->shm_min_size, SPACE_MIN_FREE);
+    shm->min_sizes[SPACE_TMP] = SPACE_MIN_FREE;
     return shm;
 }
 
@@ -88,7 +91,7 @@ static bool look(struct shm *shm, GPtrArray *findings, GString *fingerprint, int
             space_untested(findings, i, shm->folders[i], error ? error->message : "no answer");
             continue;
         }
-        finding = space_judge(findings, i, shm->folders[i], &reports[i]);
+        finding = space_judge(findings, i, shm->folders[i], &reports[i], shm->min_sizes[i]);
         doubtful |= finding->kind->owner == OWNER_NODE;
         g_string_append_printf(fingerprint, "%s %o %" PRIx64 "\n", finding->kind->id,
                                reports[i].mode, reports[i].mount_flags);

@@ -13,6 +13,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -52,6 +53,28 @@ static void make_scratch(const char *parent, char scratch[PATH_MAX])
     setenv("TMPDIR", scratch, 1);
 }
 
+/* The list is copied first, because putenv may move it. */
+static void unwrap_environment(void)
+{
+    size_t count = 0;
+    char **old = NULL;
+
+    while (environ[count])
+        count++;
+    old = calloc(count + 1, sizeof *old);
+    if (!old)
+        err(EXIT_FAILURE, "cannot set up the environment");
+    memcpy(old, environ, count * sizeof *old);
+    clearenv();
+    for (int wrapped = 0; wrapped < 2; wrapped++) {
+        for (size_t i = 0; i < count; i++) {
+            if ((strncmp(old[i], HELPER_PREFIX, strlen(HELPER_PREFIX)) == 0) == wrapped)
+                putenv(old[i] + (wrapped ? strlen(HELPER_PREFIX) : 0));
+        }
+    }
+    free(old);
+}
+
 static void become_helper(char **argv, int litter)
 {
     sigset_t none;
@@ -62,6 +85,7 @@ static void become_helper(char **argv, int litter)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     dup2(litter, LITTER_FD);
+    unwrap_environment();
     execv(argv[0], argv);
     err(EXIT_FAILURE, "cannot run %s as uid %d", argv[0], (int)getuid());
 }
@@ -102,6 +126,7 @@ int main(int argc, char **argv)
     int signals = -1;
     time_t started = time(NULL);
     pid_t helper = 0;
+    struct stat out;
 
     for (int option = 0; (option = getopt(argc, argv, "+l:n:s:t:b")) != -1;) {
         if (option == 'l' || option == 'n')
@@ -120,6 +145,9 @@ int main(int argc, char **argv)
     setsid();
     umask(022);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    /* So that a rank under a foreign launcher can open this pipe again through /proc. */
+    if (fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode))
+        fchmod(STDOUT_FILENO, 0622);
     account_enter();
     signals = catch_signals();
     if (signals < 0 || litter < 0 || fcntl(litter, F_SETFL, O_APPEND) < 0

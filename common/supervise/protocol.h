@@ -6,4 +6,7 @@
  * this descriptor, with the terminating NUL. The supervisor removes those files at the end. */
 #define LITTER_FD 3
 
+/* The supervisor starts as root, so variables meant for the helper reach it with this prefix. */
+#define HELPER_PREFIX "MPIVET_HELPER_"
+
 #endif

@@ -10,6 +10,8 @@ setup() { lab_up bare 1; }
     json '.schema == 1 and .node == "n1" and .status == "pass"'
     json 'all(.findings[]; .owner == null and .peers == [] and .workaround == {} and .observed and .expected)'
     finding mpi.proved '.stack == "openmpi" and (.observed | test("PMIx")) and all(.phases[]; . == "pass")'
+    finding fabric.paths '.summary == "UCX moves data over shm, tcp"'
+    finding fabric.paths '.summary == "libfabric moves data over shm, tcp"'
     finding mpi.proved '.stack == "mpich" and (.version | test("^MPICH 4"))'
     is_clean
 }

@@ -8,7 +8,7 @@ setup() { lab_up bare 1; }
 start_counting() {
     on n1 sh -c 'mkdir -p /run/stack; cp /mnt/mpivet/bin/faulty-mpich.so /run/stack/libmpi.so'
     install -m 666 /dev/null "$LAB_DIR/work/proofs"
-    configure "$@" "stacks: [{name: site, library: ${LIBRARY:-/run/stack/libmpi.so}," \
+    configure "$@" "stacks: [{name: site, library: ${LIBRARY:-/run/stack/libmpi.so}, transport: none," \
         "  env: {COUNT_FILE: /mnt/work/proofs, FAULT: ${FAULT:-none}}}]"
     "$cluster" start n1
 }

@@ -139,10 +139,7 @@ a_dead_daemon_stops_no_job() {
     break_shm n1
     for uptime in 5 1000; do
         "$cluster" stop n1
-        # shellcheck disable=SC2016
-        on n1 setsid -f unshare --time --boottime $((uptime - $(cut -d. -f1 /proc/uptime))) --fork \
-            sh -c 'echo $$ >/run/mpivetd.pid; exec mpivetd' 3>&- >/dev/null 2>&1
-        eventually daemon_reports n1 shm.read-only
+        LAB_UPTIME=$uptime "$cluster" start n1
         on n1 env SLURMD_NODENAME=n1 /mnt/mpivet/libexec/mpivet/slurm-health
         ((uptime == 1000)) || same "$(drained)" ""
     done

@@ -22,14 +22,46 @@ on() { "$cluster" on "$@"; }
 user() { "$cluster" user "$@"; }
 configure() { printf '%s\n' "$@" >"$LAB_DIR/etc/mpivet.yaml"; }
 
+conda=/opt/mpivet-test-stacks
+ucx_forced='OMPI_MCA_pml: ucx, OMPI_MCA_pml_ucx_tls: any, OMPI_MCA_pml_ucx_devices: any'
+
+# stacks 'NAME...' [ENV]: configures real stacks, each with that environment.
+stacks() {
+    local name lines=()
+    for name in $1; do
+        case $name in
+        openmpi4) lines+=("- {name: $name, library: $libdir/libmpi.so.40, env: {${2:-}}}") ;;
+        mpich40) lines+=("- {name: $name, library: $libdir/libmpich.so.12, env: {${2:-}}}") ;;
+        *)
+            [[ -d $conda/$name || -n ${CI:-} ]] || skip "tests/run installs $name only where there is micromamba"
+            [[ -d $conda/$name ]]
+            lines+=("- {name: $name, prefix: $conda/$name, env: {${2:-}}}")
+            ;;
+        esac
+    done
+    configure stacks: "${lines[@]}"
+}
+
 # faulty MPI FAULT [MORE ENV]: a `stacks` list with one real library that has that fault.
 faulty() {
-    echo "stacks: [{name: bad, library: /mnt/mpivet/bin/faulty-$1.so, env: {FAULT: $2, ${3:-}}}]"
+    echo "stacks: [{name: bad, library: /mnt/mpivet/bin/faulty-$1.so, transport: none, env: {FAULT: $2, ${3:-}}}]"
 }
 
 # Runs `mpivet check` on n1, leaving its JSON in $output and its exit status in $status.
 check() { run --separate-stderr on n1 mpivet check --json -c /mnt/etc/mpivet.yaml "$@"; }
 daemon_status() { run --separate-stderr on "${1:-n1}" mpivet status --json; }
+
+# fake_port HOST DEVICE STATE [LINK_LAYER]: an RDMA port in the replayed sysfs at /run/fake/sys.
+fake_port() {
+    # shellcheck disable=SC2016
+    on "$1" sh -ec 'port=/run/fake/sys/class/infiniband/$1/ports/1 verbs=/run/fake/sys/class/infiniband_verbs/uverbs-$1
+        mkdir -p $port/counters $verbs /run/fake/dev/infiniband
+        echo "$2" >$port/state
+        echo "$3" >$port/link_layer
+        echo "100 Gb/sec (4X EDR)" >$port/rate
+        echo "$1" >$verbs/ibdev
+        install -m 666 /dev/null /run/fake/dev/infiniband/uverbs-$1' - "$2" "$3" "${4:-InfiniBand}"
+}
 
 # gate HOST [CPUS]: what Slurm's prolog does, with no job behind it.
 gate() { on "$1" env SLURMD_NODENAME="$1" SLURM_JOB_CPUS_PER_NODE="${2:-4}" mpivet hook slurm-prolog; }
@@ -54,7 +86,7 @@ same() { [[ $1 == "$2" ]] || { printf 'got:      %s\nexpected: %s\n' "$1" "$2" &
 
 # Succeeds if no helper but the resident one is running on n1, and no file or segment is left.
 is_clean() {
-    same "$(on n1 sh -c 'pgrep -lx "probe|launch"; find /dev/shm /tmp -mindepth 1;
+    same "$(on n1 sh -c 'pgrep -lx "probe|launch|mpiexec.*|prte.*|hydra.*|fabric-.*"; find /dev/shm /tmp -mindepth 1;
         ipcs -m | grep ^0x')" ""
 }
 

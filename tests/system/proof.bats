@@ -44,6 +44,20 @@ setup() { lab_up bare 1; }
     done
 }
 
+@test "a wrong sum, a failing scatter and a lost put each fail their own phase" {
+    for mpi in openmpi mpich; do
+        configure "$(faulty $mpi bad-sum)"
+        check --only mpi
+        finding mpi.wrong-data '.phases.collective == "fail" and (.observed | test("MPI_Allreduce"))'
+        configure "$(faulty $mpi no-scatter)"
+        check --only mpi
+        finding mpi.collective '.phases.waitall == "pass" and .workaround == {} and .owner == "unknown"'
+        configure "$(faulty $mpi lost-put)"
+        check --only mpi
+        finding mpi.wrong-data '.phases."one-sided" == "fail"'
+    done
+}
+
 @test "a rank that exits 0 without a result is no pass" {
     configure "$(faulty mpich silent-exit)"
     check --only mpi

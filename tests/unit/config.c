@@ -59,7 +59,7 @@ TEST(a_bad_config_names_the_line_and_the_cause)
         {"stacks:\n- name: a\n  libary: /l",
          ":3: unknown key \"libary\"; the nearest is \"library\""},
         {"stacks:\n- library: /l", ":2: this stack needs a name"},
-        {"stacks:\n- name: a", "exactly one of"},
+        {"stacks:\n- name: a", "needs a library, prefix or setup"},
         {"stacks: [{name: a, prefix: /p}, {name: a, prefix: /q}]", "two stacks are named a"},
         {"stacks: [{name: a;b, prefix: /p}]", "letters, digits"},
         {"stacks: [{name: a, prefix: /p, env: {A=1}}]", "write NAME: value"},

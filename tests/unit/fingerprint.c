@@ -33,17 +33,17 @@ TEST(a_file_modified_during_the_proof_has_already_changed)
     watchlist_destroy(files);
 }
 
-TEST(a_port_state_is_part_of_the_fingerprint)
+TEST(a_driver_version_is_part_of_the_fingerprint)
 {
-    const char *port = "sys/class/infiniband/mlx5_0/ports/1/state";
-    g_autofree char *sysfs = unit_file(port, "4: ACTIVE\n");
-    g_autoptr(GString) up = g_string_new(NULL);
-    g_autoptr(GString) down = g_string_new(NULL);
+    const char *file = "sys/module/mlx5_core/srcversion";
+    g_autofree char *sysfs = unit_file(file, "OLD\n");
+    g_autoptr(GString) before = g_string_new(NULL);
+    g_autoptr(GString) after = g_string_new(NULL);
 
-    sysfs[strlen(sysfs) - strlen(port) + strlen("sys")] = '\0';
-    fingerprint_node(up, sysfs);
-    g_free(unit_file(port, "1: DOWN\n"));
-    fingerprint_node(down, sysfs);
-    assert_contains(up->str, "ports/1/state 4: ACTIVE");
-    assert_contains(down->str, "ports/1/state 1: DOWN");
+    sysfs[strlen(sysfs) - strlen(file) + strlen("sys")] = '\0';
+    fingerprint_node(before, sysfs);
+    g_free(unit_file(file, "NEW\n"));
+    fingerprint_node(after, sysfs);
+    assert_contains(before->str, "srcversion OLD");
+    assert_contains(after->str, "srcversion NEW");
 }

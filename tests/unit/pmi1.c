@@ -26,6 +26,7 @@ static void expect(struct job *job, int rank, const char *text)
 
 TEST(pmi1_shares_values_and_holds_a_barrier_until_all_arrive)
 {
+    struct layout layout = {.nodes = 1, .count = 2};
     struct job job;
 
     for (int rank = 0; rank < 2; rank++) {
@@ -35,7 +36,7 @@ TEST(pmi1_shares_values_and_holds_a_barrier_until_all_arrive)
         job.ranks[rank] = ends[0];
         job.server[rank] = ends[1];
     }
-    job.pmi1 = pmi1_create("job", job.server);
+    job.pmi1 = pmi1_create("job", job.server, &layout);
     say(&job, 0, "cmd=put kvsname=job key=card va");
     expect(&job, 0, "");
     say(&job, 0, "lue=a=b\ncmd=barrier_in\n");

@@ -8,7 +8,7 @@ static bool condemns(struct space_report report)
 {
     g_autoptr(GPtrArray) findings = findings_new();
 
-    space_judge(findings, SPACE_TMP, "/tmp", &report);
+    space_judge(findings, SPACE_TMP, "/tmp", &report, SPACE_MIN_FREE);
     assert_int_not_equal(findings_status(findings), STATUS_PASS);
     return findings_condemn(findings) != NULL;
 }

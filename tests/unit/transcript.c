@@ -11,7 +11,7 @@ static void feed(struct transcript *run, const char *lines)
 
 static struct transcript *reaching(enum phase first, enum phase second)
 {
-    struct transcript *run = transcript_create();
+    struct transcript *run = transcript_create(PHASE_FINALIZE);
 
     for (int rank = 0; rank < 2; rank++) {
         for (enum phase phase = PHASE_LOAD; phase <= (rank ? second : first); phase++) {

@@ -1,9 +1,9 @@
 /* main.c - launch: start the ranks of a proof and serve their wire-up
  *
- *   launch LIBRARY [NAME=VALUE...]
+ *   launch together|apart LIBRARY GOAL
  *
- * Each rank is offered both PMIx and PMI-1, and takes what its library was built for. The variables
- * go to the ranks alone, so that a stack's library path cannot replace our own PMIx.
+ * Each rank is offered both PMIx and PMI-1, and takes what its library was built for. With `apart`
+ * this becomes two launchers, which tell their ranks that they are on two nodes.
  * Runs under `supervise`, which does all the killing and cleaning.
  */
 #include <err.h>
@@ -17,19 +17,23 @@
 #include <string.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <sysexits.h>
 #include <unistd.h>
 
+#include "checks/helper/report.h"
 #include "checks/mpi/launch/pmi1.h"
 #include "checks/mpi/launch/pmix_host.h"
 #include "checks/mpi/protocol.h"
+#include "common/environment.h"
 
 #define PMI_FD 5
 
 struct job {
     char *name;
-    char *library;
+    char **arguments; /* for the probe */
+    struct layout layout;
     char **env;
     pid_t pids[PROOF_RANKS];
     int sockets[PROOF_RANKS];
@@ -41,7 +45,7 @@ static char **rank_environment(const struct job *job, int rank)
     const char *const settings[][2] = {
         {"MPIVET_RANK", number},     {"PMI_FD", G_STRINGIFY(PMI_FD)},
         {"PMI_RANK", number},        {"PMI_SIZE", G_STRINGIFY(PROOF_RANKS)},
-        {"MPI_LOCALRANKID", number}, {"MPI_LOCALNRANKS", G_STRINGIFY(PROOF_RANKS)},
+        {"MPI_LOCALRANKID", job->layout.nodes > 1 ? "0" : number}, {"MPI_LOCALNRANKS", job->layout.nodes > 1 ? "1" : G_STRINGIFY(PROOF_RANKS)},
     };
     char **env = g_strdupv(job->env);
 
@@ -54,7 +58,7 @@ static char **rank_environment(const struct job *job, int rank)
 static void start_rank(struct job *job, int rank)
 {
     g_auto(GStrv) env = rank_environment(job, rank);
-    char *argv[] = {"./probe", job->library, NULL};
+    char *argv[] = {"./probe", job->arguments[0], job->arguments[1], NULL};
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     sigset_t none;
@@ -103,12 +107,12 @@ static bool report_exits(struct job *job)
 
 static void serve(struct job *job, int exits)
 {
-    struct pmi1 *pmi1 = pmi1_create(job->name, job->sockets);
+    struct pmi1 *pmi1 = pmi1_create(job->name, job->sockets, &job->layout);
     struct pollfd fds[PROOF_RANKS + 1] = {[PROOF_RANKS] = {exits, POLLIN}};
     struct signalfd_siginfo ignored;
 
     for (int rank = 0; rank < PROOF_RANKS; rank++)
-        fds[rank] = (struct pollfd){job->sockets[rank], POLLIN};
+        fds[rank] = (struct pollfd){job->pids[rank] ? job->sockets[rank] : -1, POLLIN};
     while (poll(fds, G_N_ELEMENTS(fds), -1) > 0 || errno == EINTR) {
         for (int rank = 0; rank < PROOF_RANKS; rank++) {
             if (fds[rank].revents && !pmi1_serve(pmi1, rank)) {
@@ -123,30 +127,62 @@ static void serve(struct job *job, int exits)
     pmi1_destroy(pmi1);
 }
 
+static char **unwrap_environment(void)
+{
+    char **env = g_get_environ();
+
+    for (char **entry = environ; *entry; entry++) {
+        if (g_str_has_prefix(*entry, RANK_PREFIX))
+            env = environment_merge(env, (char *[]){*entry + strlen(RANK_PREFIX), NULL});
+    }
+    return env;
+}
+
+/* Each half gets a temporary folder of its own, as a node would have. */
+static void split(struct job *job)
+{
+    g_autofree char *folder = NULL;
+    int ends[2];
+    pid_t twin = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+    int node = twin == 0;
+
+    if (twin < 0)
+        err(EXIT_FAILURE, "cannot start the second launcher");
+    close(ends[!node]);
+    job->layout = (struct layout){.nodes = 2, .node = node, .first = node, .count = 1, .relay = ends[node]};
+    folder = g_strdup_printf("%s/%d", getenv("HOME"), node);
+    if (mkdir(folder, 0700) < 0)
+        err(EXIT_FAILURE, "cannot make %s", folder);
+    setenv("TMPDIR", folder, 1);
+    setenv(APART_VARIABLE, "1", 1);
+}
+
 int main(int argc, char **argv)
 {
-    struct job job = {.library = argv[1], .env = g_get_environ()};
+    struct job job = {.layout = {.nodes = 1, .count = PROOF_RANKS, .relay = -1}};
     sigset_t child;
     int exits = -1;
 
-    if (argc < 2)
-        errx(EX_USAGE, "usage: launch LIBRARY [NAME=VALUE...]");
-    for (int i = 2; i < argc; i++) {
-        g_auto(GStrv) setting = g_strsplit(argv[i], "=", 2);
-
-        job.env = g_environ_setenv(job.env, setting[0], setting[1], TRUE);
-    }
+    if (argc != 4)
+        errx(EX_USAGE, "usage: launch together|apart LIBRARY GOAL");
+    job.arguments = argv + 2;
     /* Libraries name their segments after the job, and proofs run side by side. */
     job.name = g_strdup_printf("mpivet-%08x", g_random_int());
+    if (strcmp(argv[1], "apart") == 0)
+        split(&job);
+    job.env = unwrap_environment();
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
     sigprocmask(SIG_BLOCK, &child, NULL);
     exits = signalfd(-1, &child, SFD_CLOEXEC);
     if (exits < 0)
         err(EXIT_FAILURE, "cannot watch for exits");
-    pmix_host_start(job.name, g_get_tmp_dir());
-    for (int rank = 0; rank < PROOF_RANKS; rank++)
-        start_rank(&job, rank);
+    pmix_host_start(job.name, g_get_tmp_dir(), &job.layout);
+    for (int i = 0; i < job.layout.count; i++)
+        start_rank(&job, job.layout.first + i);
     serve(&job, exits);
+    /* Our end would end the other half, whose rank may still have something to say. */
+    if (job.layout.nodes > 1)
+        pause();
     _exit(EXIT_SUCCESS);
 }

@@ -14,18 +14,22 @@ struct pmi1 {
     char *name;
     int sockets[PROOF_RANKS];
     GString *input[PROOF_RANKS];
+    const struct layout *layout;
     GHashTable *store;
+    GString *news; /* lines of "KEY VALUE" put since the last barrier */
     int in_barrier;
 };
 
-struct pmi1 *pmi1_create(const char *name, const int *sockets)
+struct pmi1 *pmi1_create(const char *name, const int *sockets, const struct layout *layout)
 {
     struct pmi1 *pmi1 = g_new0(struct pmi1, 1);
 
     pmi1->name = g_strdup(name);
     pmi1->store = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_hash_table_insert(pmi1->store, g_strdup("PMI_process_mapping"),
-                        g_strdup_printf("(vector,(0,1,%d))", PROOF_RANKS));
+                        g_strdup_printf("(vector,(0,%d,%d))", layout->nodes, layout->count));
+    pmi1->layout = layout;
+    pmi1->news = g_string_new(NULL);
     for (int rank = 0; rank < PROOF_RANKS; rank++) {
         pmi1->sockets[rank] = sockets[rank];
         pmi1->input[rank] = g_string_new(NULL);
@@ -40,6 +44,7 @@ void pmi1_destroy(struct pmi1 *pmi1)
     for (int rank = 0; rank < PROOF_RANKS; rank++)
         g_string_free(pmi1->input[rank], TRUE);
     g_hash_table_unref(pmi1->store);
+    g_string_free(pmi1->news, TRUE);
     g_free(pmi1->name);
     g_free(pmi1);
 }
@@ -64,6 +69,7 @@ static bool put(struct pmi1 *pmi1, int rank, char **words)
     if (!key || !value || g_hash_table_size(pmi1->store) >= MAX_KEYS)
         return reply(pmi1, rank, "cmd=put_result rc=-1 msg=refused\n");
     g_hash_table_insert(pmi1->store, g_strdup(key), g_strdup(value));
+    g_string_append_printf(pmi1->news, "%s %s\n", key, value);
     return reply(pmi1, rank, "cmd=put_result rc=0 msg=success\n");
 }
 
@@ -77,13 +83,29 @@ static bool get(struct pmi1 *pmi1, int rank, char **words)
     return reply(pmi1, rank, "cmd=get_result rc=0 msg=success value=%s\n", value);
 }
 
+static void share_news(struct pmi1 *pmi1)
+{
+    g_auto(GStrv) lines = NULL;
+
+    relay_exchange(pmi1->layout, pmi1->news);
+    lines = g_strsplit(pmi1->news->str, "\n", -1);
+    for (size_t i = 0; lines[i]; i++) {
+        const char *space = strchr(lines[i], ' ');
+
+        if (space)
+            g_hash_table_insert(pmi1->store, g_strndup(lines[i], (gsize)(space - lines[i])), g_strdup(space + 1));
+    }
+    g_string_truncate(pmi1->news, 0);
+}
+
 static bool barrier(struct pmi1 *pmi1)
 {
-    if (++pmi1->in_barrier < PROOF_RANKS)
+    if (++pmi1->in_barrier < pmi1->layout->count)
         return true;
     pmi1->in_barrier = 0;
-    for (int rank = 0; rank < PROOF_RANKS; rank++)
-        reply(pmi1, rank, "cmd=barrier_out\n");
+    share_news(pmi1);
+    for (int i = 0; i < pmi1->layout->count; i++)
+        reply(pmi1, pmi1->layout->first + i, "cmd=barrier_out\n");
     return true;
 }
 
@@ -111,7 +133,9 @@ static bool answer(struct pmi1 *pmi1, int rank, const char *line)
         return get(pmi1, rank, words);
     if (g_strcmp0(command, "barrier_in") == 0)
         return barrier(pmi1);
-    if (g_strcmp0(command, "abort") != 0)
+    if (g_strcmp0(command, "abort") == 0)
+        g_print("%d fail the library aborted the job\n", rank);
+    else
         g_print("%d cannot mpivet's launcher does not know the PMI request: %.80s\n", rank, line);
     return false;
 }

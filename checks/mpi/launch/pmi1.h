@@ -4,10 +4,12 @@
 
 #include <stdbool.h>
 
+#include "checks/mpi/launch/relay.h"
+
 struct pmi1;
 
-/* Serves the job `name`, whose rank i is at the other end of sockets[i]. */
-struct pmi1 *pmi1_create(const char *name, const int *sockets);
+/* Serves the job `name`, whose rank i, if on this node, is at the other end of sockets[i]. */
+struct pmi1 *pmi1_create(const char *name, const int *sockets, const struct layout *layout);
 void pmi1_destroy(struct pmi1 *pmi1);
 
 /* Reads once from `rank` and answers every complete request. False when that rank has hung up,

@@ -11,7 +11,9 @@
 #include "checks/mpi/protocol.h"
 
 G_STATIC_ASSERT(PROOF_RANKS == 2);
-#define RANK_LIST "0,1"
+
+/* The fence upcall has no argument of ours. */
+static const struct layout *the_layout;
 
 static void require(pmix_status_t status, const char *what)
 {
@@ -42,79 +44,103 @@ static pmix_status_t on_abort(const pmix_proc_t *proc, void *object, int status,
     return PMIX_SUCCESS;
 }
 
-/* All ranks are here, so what they contributed is already the whole result. */
+static void release_blob(void *blob)
+{
+    g_string_free(blob, TRUE);
+}
+
 static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
                               const pmix_info_t info[], size_t info_count, char *blob, size_t size,
                               pmix_modex_cbfunc_t done, void *data)
 {
-    done(PMIX_SUCCESS, blob, size, data, NULL, NULL);
+    GString *all = g_string_new_len(blob, (gssize)size);
+
+    relay_exchange(the_layout, all);
+    done(PMIX_SUCCESS, all->str, all->len, data, release_blob, all);
     return PMIX_SUCCESS;
 }
 
-static void add_rank_data(void *job, pmix_rank_t rank)
+static char *node_name(int node)
+{
+    return g_strconcat(node ? "twin-" : "", g_get_host_name(), NULL);
+}
+
+static void add_rank_data(void *job, pmix_rank_t rank, const struct layout *layout)
 {
     void *list = PMIx_Info_list_start();
-    uint16_t local = (uint16_t)rank;
-    uint32_t zero = 0;
+    uint16_t local = (uint16_t)(rank % layout->count);
+    uint32_t node = rank / layout->count;
+    g_autofree char *host = node_name((int)node);
     pmix_data_array_t array;
 
     add(list, PMIX_RANK, &rank, PMIX_PROC_RANK);
     add(list, PMIX_GLOBAL_RANK, &rank, PMIX_PROC_RANK);
     add(list, PMIX_LOCAL_RANK, &local, PMIX_UINT16);
     add(list, PMIX_NODE_RANK, &local, PMIX_UINT16);
-    add(list, PMIX_APPNUM, &zero, PMIX_UINT32);
-    add(list, PMIX_NODEID, &zero, PMIX_UINT32);
+    add(list, PMIX_APPNUM, &(uint32_t){0}, PMIX_UINT32);
+    add(list, PMIX_NODEID, &node, PMIX_UINT32);
+    add(list, PMIX_HOSTNAME, host, PMIX_STRING);
     array = to_array(list);
     add(job, PMIX_PROC_DATA, &array, PMIX_DATA_ARRAY);
 }
 
-static void register_job(const char *name, const char *scratch)
+static void add_maps(void *job, const struct layout *layout)
 {
-    static const char *const sizes[] = {PMIX_UNIV_SIZE, PMIX_JOB_SIZE, PMIX_MAX_PROCS,
-                                        PMIX_LOCAL_SIZE, PMIX_NODE_SIZE};
-    void *job = PMIx_Info_list_start();
-    uint32_t ranks = PROOF_RANKS;
-    uint32_t one = 1;
+    bool apart = layout->nodes > 1;
+    g_autofree char *twin = node_name(1);
+    g_autofree char *nodes = g_strjoin(",", g_get_host_name(), apart ? twin : NULL, NULL);
     char *node_map = NULL;
     char *process_map = NULL;
+
+    require(PMIx_generate_regex(nodes, &node_map), "making the node map");
+    require(PMIx_generate_ppn(apart ? "0;1" : "0,1", &process_map), "making the process map");
+    add(job, PMIX_NUM_NODES, &(uint32_t){layout->nodes}, PMIX_UINT32);
+    add(job, PMIX_LOCAL_SIZE, &(uint32_t){layout->count}, PMIX_UINT32);
+    add(job, PMIX_NODE_SIZE, &(uint32_t){layout->count}, PMIX_UINT32);
+    add(job, PMIX_LOCAL_PEERS, !apart ? "0,1" : layout->node ? "1" : "0", PMIX_STRING);
+    add(job, PMIX_NODE_MAP, node_map, PMIX_REGEX);
+    add(job, PMIX_PROC_MAP, process_map, PMIX_REGEX);
+}
+
+static void register_job(const char *name, const char *scratch, const struct layout *layout)
+{
+    static const char *const sizes[] = {PMIX_UNIV_SIZE, PMIX_JOB_SIZE, PMIX_MAX_PROCS};
+    void *job = PMIx_Info_list_start();
     pmix_data_array_t array;
     pmix_nspace_t nspace = "";
 
-    require(PMIx_generate_regex(g_get_host_name(), &node_map), "making the node map");
-    require(PMIx_generate_ppn(RANK_LIST, &process_map), "making the process map");
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-        add(job, sizes[i], &ranks, PMIX_UINT32);
+        add(job, sizes[i], &(uint32_t){PROOF_RANKS}, PMIX_UINT32);
     add(job, PMIX_JOBID, name, PMIX_STRING);
-    add(job, PMIX_JOB_NUM_APPS, &one, PMIX_UINT32);
-    add(job, PMIX_NUM_NODES, &one, PMIX_UINT32);
-    add(job, PMIX_LOCAL_PEERS, RANK_LIST, PMIX_STRING);
-    add(job, PMIX_NODE_MAP, node_map, PMIX_REGEX);
-    add(job, PMIX_PROC_MAP, process_map, PMIX_REGEX);
+    add(job, PMIX_JOB_NUM_APPS, &(uint32_t){1}, PMIX_UINT32);
+    add_maps(job, layout);
     add(job, PMIX_TMPDIR, scratch, PMIX_STRING);
     add(job, PMIX_NSDIR, scratch, PMIX_STRING);
     add(job, PMIX_TDIR_RMCLEAN, &(bool){true}, PMIX_BOOL);
     for (pmix_rank_t rank = 0; rank < PROOF_RANKS; rank++)
-        add_rank_data(job, rank);
+        add_rank_data(job, rank, layout);
     array = to_array(job);
     g_strlcpy(nspace, name, sizeof nspace);
-    require(PMIx_server_register_nspace(nspace, PROOF_RANKS, array.array, array.size, NULL, NULL),
+    require(PMIx_server_register_nspace(nspace, layout->count, array.array, array.size, NULL, NULL),
             "registering the job");
 }
 
-void pmix_host_start(const char *name, const char *scratch)
+void pmix_host_start(const char *name, const char *scratch, const struct layout *layout)
 {
     pmix_server_module_t upcalls = {.abort = on_abort, .fence_nb = on_fence};
     void *list = PMIx_Info_list_start();
+    g_autofree char *host = node_name(layout->node);
     pmix_data_array_t settings;
 
     /* The default store lives in files, so a full temporary folder would break this server. */
     setenv("PMIX_MCA_gds", "hash", 1);
     add(list, PMIX_SERVER_TMPDIR, scratch, PMIX_STRING);
     add(list, PMIX_SYSTEM_TMPDIR, scratch, PMIX_STRING);
-    add(list, PMIX_HOSTNAME, g_get_host_name(), PMIX_STRING);
+    add(list, PMIX_HOSTNAME, host, PMIX_STRING);
     settings = to_array(list);
     require(PMIx_server_init(&upcalls, settings.array, settings.size), "starting");
-    register_job(name, scratch);
+    the_layout = layout;
+    register_job(name, scratch, layout);
 }
 
 void pmix_host_add_rank(const char *name, int rank, char ***env)
@@ -127,4 +153,7 @@ void pmix_host_add_rank(const char *name, int rank, char ***env)
     require(PMIx_server_setup_fork(&proc, env), "preparing a rank");
     /* Without this, Open MPI 4 ignores the server and runs each rank as a world of its own. */
     *env = g_environ_setenv(*env, "OMPI_MCA_schizo", "^orte", FALSE);
+    /* Our servers hand out the ranks' addresses only in a fence. */
+    *env = g_environ_setenv(*env, "OMPI_MCA_pmix_base_async_modex", "0", TRUE);
+    *env = g_environ_setenv(*env, "OMPI_MCA_pmix_base_collect_data", "1", TRUE);
 }

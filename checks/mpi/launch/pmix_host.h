@@ -2,9 +2,11 @@
 #ifndef CHECKS_MPI_LAUNCH_PMIX_HOST_H
 #define CHECKS_MPI_LAUNCH_PMIX_HOST_H
 
+#include "checks/mpi/launch/relay.h"
+
 /* Starts the server, which runs in its own thread, and registers the job `name`.
  * Both functions exit on failure. */
-void pmix_host_start(const char *name, const char *scratch);
+void pmix_host_start(const char *name, const char *scratch, const struct layout *layout);
 
 /* Registers `rank` and adds what it needs to reach the server to its environment. */
 void pmix_host_add_rank(const char *name, int rank, char ***env);

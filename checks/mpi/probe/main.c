@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <signal.h>
+#include <string.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -10,8 +11,8 @@
 
 #include "checks/mpi/probe/abi.h"
 #include "checks/mpi/probe/phases.h"
-#include "checks/mpi/probe/report.h"
-#include "checks/mpi/probe/trace.h"
+#include "checks/helper/report.h"
+#include "checks/helper/trace.h"
 
 void *abi_symbol(const char *name)
 {
@@ -34,29 +35,40 @@ static void choose_wire_up(bool open_mpi)
     report("wire-up", "%s", has_pmix ? "PMIx" : "PMI-1");
 }
 
+static enum phase phase_named(const char *name)
+{
+    enum phase phase = PHASE_INIT;
+
+    while (phase < PHASE_FINALIZE && strcmp(name, phase_name(phase)) != 0)
+        phase++;
+    return phase;
+}
+
 int main(int argc, char **argv)
 {
     const char *scratch = getenv("HOME");
+    const char *channel = getenv(CHANNEL_VARIABLE);
     bool open_mpi = false;
 
-    if (argc != 2)
-        errx(EX_USAGE, "usage: probe LIBRARY");
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (argc != 3)
+        errx(EX_USAGE, "usage: probe LIBRARY GOAL");
+    if (!channel)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (!scratch || chdir(scratch) < 0)
         report_and_exit("cannot", "there is no scratch folder");
-    report_phase(PHASE_LOAD);
+    if (getenv(APART_VARIABLE) && report_rank() > 0)
+        trace_disguise();
+    report("begin", "%s", phase_name(PHASE_LOAD));
     if (!dlopen(argv[1], RTLD_NOW | RTLD_GLOBAL))
         report_and_exit("fail", "%s", dlerror());
     trace_libraries();
-    abi_symbol("MPI_Init");
     open_mpi = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != NULL;
-    choose_wire_up(open_mpi);
-    if (open_mpi)
-        phases_openmpi();
-    else if (dlsym(RTLD_DEFAULT, "MPIR_Dup_fn"))
-        phases_mpich();
-    else
+    if (!channel)
+        choose_wire_up(open_mpi);
+    abi_symbol("MPI_Init");
+    if (!open_mpi && !dlsym(RTLD_DEFAULT, "MPIR_Dup_fn"))
         report_and_exit("cannot", "the library has neither Open MPI's ABI nor MPICH's");
-    report_phase(PHASE_DONE);
+    (open_mpi ? phases_openmpi : phases_mpich)(phase_named(argv[2]));
+    report("begin", "%s", phase_name(PHASE_DONE));
     _exit(EXIT_SUCCESS);
 }

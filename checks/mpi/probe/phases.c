@@ -8,9 +8,10 @@
 #include <stdlib.h>
 
 #include "checks/mpi/probe/abi.h"
-#include "checks/mpi/probe/payload.h"
-#include "checks/mpi/probe/report.h"
-#include "checks/mpi/probe/trace.h"
+#include "checks/mpi/probe/route.h"
+#include "checks/helper/payload.h"
+#include "checks/helper/report.h"
+#include "checks/helper/trace.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define SMALL 8
@@ -88,6 +89,7 @@ static void transfer(struct world *w)
             }
         }
     }
+    route_report(2 * (uint64_t)LARGE);
 }
 
 /* A small send on a warm connection completes at once, and some libraries then return a shared
@@ -221,9 +223,9 @@ static void finalize(struct world *w)
 }
 
 #ifdef ABI_OPENMPI
-void phases_openmpi(void)
+void phases_openmpi(enum phase goal)
 #else
-void phases_mpich(void)
+void phases_mpich(enum phase goal)
 #endif
 {
     static void (*const phases[PHASE_DONE])(struct world *) = {
@@ -245,8 +247,9 @@ void phases_mpich(void)
     CALL(MPI_Get_library_version, version, &length);
     report("version", "%.200s", version);
     for (enum phase phase = PHASE_INIT; phase < PHASE_DONE; phase++) {
-        report_phase(phase);
-        phases[phase](&w);
+        report("begin", "%s", phase_name(phase));
+        if (phase < goal || phase == PHASE_FINALIZE)
+            phases[phase](&w);
     }
     free(w.out);
     free(w.in);

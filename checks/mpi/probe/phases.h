@@ -2,8 +2,10 @@
 #ifndef CHECKS_MPI_PROBE_PHASES_H
 #define CHECKS_MPI_PROBE_PHASES_H
 
-/* Each returns only if every phase passed. */
-void phases_openmpi(void);
-void phases_mpich(void);
+#include "checks/mpi/protocol.h"
+
+/* Runs the phases before `goal`, then finalizes. Returns only if they all passed. */
+void phases_openmpi(enum phase goal);
+void phases_mpich(enum phase goal);
 
 #endif

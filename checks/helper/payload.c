@@ -1,7 +1,7 @@
 /* payload.c - messages whose every byte can be checked */
-#include "checks/mpi/probe/payload.h"
+#include "checks/helper/payload.h"
 
-#include "checks/mpi/probe/report.h"
+#include "checks/helper/report.h"
 
 void payload_fill(uint32_t *buffer, size_t size, uint32_t seed)
 {

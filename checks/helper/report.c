@@ -1,19 +1,44 @@
-/* report.c - a rank's side of ../protocol.h */
-#include "checks/mpi/probe/report.h"
+/* report.c - lines of "RANK VERB TEXT" from a helper to the check that started it */
+#include "checks/helper/report.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 int report_rank(void)
 {
-    const char *rank = getenv("MPIVET_RANK");
+    static const char *const names[] = {"MPIVET_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK"};
 
-    return rank ? (int)strtol(rank, NULL, 10) : 0;
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        const char *rank = getenv(names[i]);
+
+        if (rank)
+            return (int)strtol(rank, NULL, 10);
+    }
+    return 0;
+}
+
+bool report_write(int fd, const char *data, size_t size)
+{
+    const char *channel = getenv(CHANNEL_VARIABLE);
+    char path[64];
+    bool written = false;
+
+    if (!channel)
+        return write(fd, data, size) >= 0;
+    snprintf(path, sizeof path, "%s/%d", channel, fd);
+    fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    written = write(fd, data, size) >= 0;
+    close(fd);
+    return written;
 }
 
 __attribute__((format(printf, 2, 0))) static void write_line(const char *verb, const char *format,
@@ -29,8 +54,7 @@ __attribute__((format(printf, 2, 0))) static void write_line(const char *verb, c
             line[length] = ' ';
     }
     line[length++] = '\n';
-    if (write(REPORT_FD, line, length) < 0)
-        _exit(EXIT_FAILURE);
+    report_write(REPORT_FD, line, length);
     errno = saved;
 }
 
@@ -41,11 +65,6 @@ void report(const char *verb, const char *format, ...)
     va_start(args, format);
     write_line(verb, format, args);
     va_end(args);
-}
-
-void report_phase(enum phase phase)
-{
-    report("begin", "%s", phase_name(phase));
 }
 
 void report_and_exit(const char *verb, const char *format, ...)

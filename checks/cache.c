@@ -1,45 +1,41 @@
-/* cache.c - keep a valid proof of one stack, so that jobs seldom wait for one */
-#include "checks/mpi/cache.h"
+/* cache.c - keep a valid proof of one subject, so that jobs seldom wait for one */
+#include "checks/cache.h"
 
 #include <string.h>
 
-#include "checks/mpi/proof.h"
 #include "common/quantity.h"
 
 #define MAX_PARALLEL_PROOFS 8
+#define MAX_PARALLEL_FOLLOW_UPS 2
 #define FIRST_RETRY MINUTE
 #define AFTER_FAILED_JOB MINUTE
 #define NETWORK_PATIENCE (5 * MILLISECOND)
 #define NETWORK_STUCK (30 * SECOND)
 
-static const struct finding_kind pending = {"mpi.pending", STATUS_UNKNOWN, OWNER_UNKNOWN,
-                                            "ask again in a few seconds",
-                                            TRAIT_NO_VERDICT | TRAIT_PENDING};
-static const struct finding_kind stuck = {
-    "mpi.stuck", STATUS_UNKNOWN, OWNER_UNKNOWN,
-    "look for a hung file system or device driver; `ps -eo stat,cmd` shows waiters in state D"};
-
 struct provers {
     GThreadPool *prompt; /* proofs that someone may wait for */
     GThreadPool *single; /* the rest */
+    GThreadPool *follow_up;
     GThreadPool *network;
 };
 
 struct cache {
+    const struct subject *subject;
     const struct site *site;
-    const struct stack *stack;
     struct provers *provers;
 
     GMutex lock;
     GCond progress;
     struct proof *proof;
-    bool outdated; /* a file on a network has changed since `proof` */
+    bool outdated; /* a file has changed since `proof` */
     int64_t renew_at;
     int64_t retry_after;
-    struct proof_order order; /* in use while `ordered` is set */
-    int64_t ordered;          /* when the proof now queued or running was asked for, or 0 */
-    int64_t running;          /* when it started, or 0 */
-    int64_t examining;        /* when the look at network files now under way began, or 0 */
+    struct proof *next; /* queued or running, or NULL */
+    bool background;    /* nobody was waiting when `next` was ordered */
+    bool following_up;
+
+    /* When each of these began, or 0. */
+    int64_t ordered, running, examining;
 };
 
 static void announce(const struct cache *cache)
@@ -51,43 +47,7 @@ static void announce(const struct cache *cache)
 static void show_progress(const struct cache *cache, bool finished)
 {
     if (cache->site->progress)
-        cache->site->progress(cache->site->data, cache->stack->name, finished);
-}
-
-/* Renewal is spread out, or nodes that booted together would all prove together for ever. */
-static void schedule_renewal(struct cache *cache)
-{
-    int64_t usual =
-        (int64_t)((double)cache->site->config->proof_max_age * g_random_double_range(0.6, 0.8));
-
-    cache->retry_after =
-        cache->proof->passed ? 0 : MIN(MAX(FIRST_RETRY, 2 * cache->retry_after), usual);
-    cache->renew_at = cache->proof->finished + (cache->proof->passed ? usual : cache->retry_after);
-}
-
-static void prove(void *task, void *unused)
-{
-    struct cache *cache = task;
-    struct proof *proof = NULL;
-
-    g_mutex_lock(&cache->lock);
-    cache->running = g_get_monotonic_time();
-    g_cond_broadcast(&cache->progress);
-    g_mutex_unlock(&cache->lock);
-    show_progress(cache, false);
-    proof = proof_run(&cache->order);
-    show_progress(cache, true);
-
-    g_mutex_lock(&cache->lock);
-    g_free(cache->order.fingerprint);
-    proof_unref(cache->proof);
-    cache->proof = proof;
-    cache->outdated = false;
-    cache->ordered = cache->running = 0;
-    schedule_renewal(cache);
-    g_cond_broadcast(&cache->progress);
-    g_mutex_unlock(&cache->lock);
-    announce(cache);
+        cache->site->progress(cache->site->data, cache->subject->name, finished);
 }
 
 static struct proof *current_proof(struct cache *cache)
@@ -98,6 +58,85 @@ static struct proof *current_proof(struct cache *cache)
     proof = proof_ref(cache->proof);
     g_mutex_unlock(&cache->lock);
     return proof;
+}
+
+/* Renewal is spread out, or nodes that booted together would all prove together for ever. */
+static void schedule_renewal(struct cache *cache, bool passed)
+{
+    int64_t usual =
+        (int64_t)((double)cache->site->config->proof_max_age * g_random_double_range(0.6, 0.8));
+
+    cache->retry_after = passed ? 0 : MIN(MAX(FIRST_RETRY, 2 * cache->retry_after), usual);
+    cache->renew_at = cache->proof->finished + (passed ? usual : cache->retry_after);
+}
+
+static void stamp(GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+
+        json_object_set_new(finding->details, "proved_at", json_integer(g_get_real_time() / SECOND));
+    }
+}
+
+static void prove(void *task, void *unused)
+{
+    struct cache *cache = task;
+    struct proof *proof = cache->next;
+    bool passed = false;
+
+    g_mutex_lock(&cache->lock);
+    proof->started = cache->running = g_get_monotonic_time();
+    g_cond_broadcast(&cache->progress);
+    g_mutex_unlock(&cache->lock);
+
+    proof->file_clock = watchlist_clock();
+    show_progress(cache, false);
+    cache->subject->prove(cache->subject, proof, cache->background);
+    show_progress(cache, true);
+    stamp(proof->findings);
+    passed = findings_worst(proof->findings) <= STATUS_WARN;
+    /* A run that stopped early never reached the file whose repair would cure it. */
+    if (!passed && cache->proof)
+        watchlist_add_all(proof->files, cache->proof->files, proof->file_clock);
+
+    g_mutex_lock(&cache->lock);
+    proof->finished = g_get_monotonic_time();
+    proof_unref(cache->proof);
+    cache->proof = g_steal_pointer(&cache->next);
+    cache->outdated = false;
+    cache->ordered = cache->running = 0;
+    schedule_renewal(cache, passed);
+    if (proof->open_case && !cache->following_up) {
+        cache->following_up = true;
+        g_thread_pool_push(cache->provers->follow_up, cache, NULL);
+    }
+    g_cond_broadcast(&cache->progress);
+    g_mutex_unlock(&cache->lock);
+    announce(cache);
+}
+
+static void follow_up(void *task, void *unused)
+{
+    struct cache *cache = task;
+    g_autoptr(Proof) proof = current_proof(cache);
+    g_autoptr(GPtrArray) amended = findings_new();
+
+    findings_extend(amended, proof->findings);
+    show_progress(cache, false);
+    if (proof->open_case)
+        cache->subject->follow_up(proof, amended, cache->site->changed != NULL);
+    show_progress(cache, true);
+
+    g_mutex_lock(&cache->lock);
+    g_ptr_array_unref(proof->findings);
+    proof->findings = g_steal_pointer(&amended);
+    cache->following_up = proof != cache->proof;
+    if (cache->following_up)
+        g_thread_pool_push(cache->provers->follow_up, cache, NULL);
+    g_cond_broadcast(&cache->progress);
+    g_mutex_unlock(&cache->lock);
+    announce(cache);
 }
 
 static void examine_network(void *task, void *unused)
@@ -122,43 +161,42 @@ struct provers *provers_create(void)
 
     provers->prompt = g_thread_pool_new(prove, NULL, MAX_PARALLEL_PROOFS, FALSE, NULL);
     provers->single = g_thread_pool_new(prove, NULL, 1, FALSE, NULL);
+    provers->follow_up = g_thread_pool_new(follow_up, NULL, MAX_PARALLEL_FOLLOW_UPS, FALSE, NULL);
     provers->network = g_thread_pool_new(examine_network, NULL, -1, FALSE, NULL);
     return provers;
 }
 
-struct cache *cache_create(const struct site *site, const struct stack *stack,
-                           struct provers *provers)
+struct cache *cache_create(const struct subject *subject, struct provers *provers)
 {
     struct cache *cache = g_new(struct cache, 1);
 
-    *cache = (struct cache){.site = site, .stack = stack, .provers = provers};
+    *cache = (struct cache){.subject = subject, .site = subject->site, .provers = provers};
     g_mutex_init(&cache->lock);
     g_cond_init(&cache->progress);
     return cache;
 }
 
+static bool is_gate_stack(const struct cache *cache)
+{
+    return cache->subject->stack && cache->subject->stack->gate;
+}
+
 static bool is_awaited(const struct cache *cache, const struct inspection *inspection)
 {
     return inspection->occasion == OCCASION_COMMAND
-           || (inspection->occasion == OCCASION_JOB_START && cache->stack->gate);
+           || (inspection->occasion == OCCASION_JOB_START && is_gate_stack(cache));
 }
 
 /* This and the next two are called with the lock held. */
 static void order_proof(struct cache *cache, const struct inspection *inspection, bool renewal)
 {
-    bool prompt = cache->stack->gate || is_awaited(cache, inspection);
+    bool prompt = is_gate_stack(cache) || is_awaited(cache, inspection);
 
-    if (cache->ordered)
+    if (cache->next)
         return;
+    cache->next = proof_create(inspection);
     cache->ordered = g_get_monotonic_time();
-    cache->order = (struct proof_order){
-        .site = cache->site,
-        .stack = cache->stack,
-        .limits = inspection->limits,
-        .fingerprint = g_strdup(inspection->fingerprint->str),
-        .background = renewal || !prompt,
-        .previous = cache->proof,
-    };
+    cache->background = renewal || !prompt;
     g_thread_pool_push(prompt ? cache->provers->prompt : cache->provers->single, cache, NULL);
 }
 
@@ -166,13 +204,13 @@ static bool is_due(const struct cache *cache, const struct inspection *inspectio
 {
     int64_t age = inspection->started - cache->proof->finished;
 
-    if (inspection->occasion == OCCASION_JOB_FAILED && cache->stack->gate
+    if (inspection->occasion == OCCASION_JOB_FAILED && is_gate_stack(cache)
         && age >= AFTER_FAILED_JOB)
         return true;
     /* The end of a job is the likeliest time for the node to be idle, its start the least. */
     if (inspection->occasion == OCCASION_JOB_END)
         return age >= (cache->renew_at - cache->proof->finished) * 3 / 4;
-    return inspection->occasion != OCCASION_JOB_START && inspection->started >= cache->renew_at;
+    return inspection->occasion == OCCASION_ROUTINE && inspection->started >= cache->renew_at;
 }
 
 /* A file server that answers at once still gets a change caught by this very gate. */
@@ -182,9 +220,8 @@ static void look_at_network(struct cache *cache, const struct inspection *inspec
         cache->examining = g_get_monotonic_time();
         g_thread_pool_push(cache->provers->network, cache, NULL);
     }
-    while (
-        cache->examining && is_awaited(cache, inspection)
-        && g_cond_wait_until(&cache->progress, &cache->lock, cache->examining + NETWORK_PATIENCE))
+    while (cache->examining && is_awaited(cache, inspection)
+           && g_cond_wait_until(&cache->progress, &cache->lock, cache->examining + NETWORK_PATIENCE))
         continue;
 }
 
@@ -196,24 +233,37 @@ static bool holds(const struct cache *cache, const struct proof *proof,
     if (!proof || (config->prove_always && is_awaited(cache, inspection)))
         return false;
     return inspection->started - proof->finished < config->proof_max_age
-           && strcmp(proof->fingerprint, inspection->fingerprint->str) == 0
-           && !watchlist_changed(proof->files, REACH_LOCAL);
+           && strcmp(proof->fingerprint, inspection->fingerprint->str) == 0;
 }
 
 bool cache_validate(struct cache *cache, const struct inspection *inspection)
 {
     g_autoptr(Proof) proof = current_proof(cache);
     bool valid = holds(cache, proof, inspection);
+    /* Jobs pay only for the files of the stacks that they wait for. */
+    bool examine = valid && (is_gate_stack(cache) || inspection->occasion == OCCASION_ROUTINE);
+    bool changed = examine && watchlist_changed(proof->files, REACH_LOCAL);
 
     g_mutex_lock(&cache->lock);
-    if (valid && watchlist_has(proof->files, REACH_NETWORK))
+    if (examine && !changed && watchlist_has(proof->files, REACH_NETWORK))
         look_at_network(cache, inspection);
     /* A proof that has just arrived is unexamined; cache_report looks at it if that matters. */
-    valid = valid && proof == cache->proof && !cache->outdated;
-    if (proof == cache->proof && (!valid || is_due(cache, inspection)))
-        order_proof(cache, inspection, valid);
+    if (proof == cache->proof) {
+        cache->outdated |= changed;
+        valid = valid && !cache->outdated;
+        if (!valid || is_due(cache, inspection))
+            order_proof(cache, inspection, valid);
+    } else {
+        valid = false;
+    }
     g_mutex_unlock(&cache->lock);
     return valid;
+}
+
+/* Setup, two tries and a diagnosis each have the timeout. */
+static int64_t longest_proof(const struct cache *cache)
+{
+    return 4 * cache->site->config->proof_timeout + 5 * SECOND;
 }
 
 /* With the lock held. A proof that has outlasted one gate's patience does not hold up every later
@@ -223,8 +273,7 @@ static int64_t wait_limit(const struct cache *cache, const struct inspection *in
     int64_t patience = inspection->deadline - inspection->started;
     int64_t since = cache->running ? cache->running : g_get_monotonic_time();
 
-    return MIN(MIN(inspection->deadline, cache->ordered + patience),
-               since + proof_time_limit(cache->site->config));
+    return MIN(MIN(inspection->deadline, cache->ordered + patience), since + longest_proof(cache));
 }
 
 static bool await_proof(struct cache *cache, const struct inspection *inspection)
@@ -235,10 +284,10 @@ static bool await_proof(struct cache *cache, const struct inspection *inspection
         bool waiting = false;
 
         g_mutex_lock(&cache->lock);
-        while (cache->ordered
+        while (cache->next
                && g_cond_wait_until(&cache->progress, &cache->lock, wait_limit(cache, inspection)))
             continue;
-        waiting = cache->ordered || g_get_monotonic_time() >= inspection->deadline;
+        waiting = cache->next || g_get_monotonic_time() >= inspection->deadline;
         fresh = cache->proof && cache->proof->started >= inspection->started
                 && strcmp(cache->proof->fingerprint, inspection->fingerprint->str) == 0;
         g_mutex_unlock(&cache->lock);
@@ -251,14 +300,17 @@ static bool await_proof(struct cache *cache, const struct inspection *inspection
 
 static void add_missing(struct cache *cache, GPtrArray *findings, bool is_stuck)
 {
-    struct finding *finding = findings_add(findings, is_stuck ? &stuck : &pending, "%s",
-                                           is_stuck ? "this stack's files or ranks do not answer"
-                                                    : "a proof is under way");
+    const struct subject *subject = cache->subject;
+    struct finding *finding =
+        findings_add(findings, is_stuck ? subject->stuck : subject->pending, "%s",
+                     is_stuck ? "the files or processes of a proof do not answer"
+                              : "a proof is under way");
 
-    finding_set_stack(finding, cache->stack->name);
+    if (subject->stack)
+        finding_set_stack(finding, subject->stack->name);
     finding_observed(finding, "%s",
                      cache->proof ? "the last proof no longer holds" : "no proof yet");
-    finding_expected(finding, "a proof made since the last change to the stack or the node");
+    finding_expected(finding, "a proof made since the last change to the software or the node");
 }
 
 void cache_report(struct cache *cache, struct inspection *inspection, bool valid)
@@ -270,8 +322,11 @@ void cache_report(struct cache *cache, struct inspection *inspection, bool valid
         valid = await_proof(cache, inspection);
     g_mutex_lock(&cache->lock);
     now = g_get_monotonic_time();
+    while (cache->following_up && inspection->occasion == OCCASION_COMMAND
+           && g_cond_wait_until(&cache->progress, &cache->lock, now + 4 * longest_proof(cache)))
+        continue;
     is_stuck = (cache->examining && now - cache->examining > NETWORK_STUCK)
-               || (cache->running && now - cache->running > proof_time_limit(cache->site->config));
+               || (cache->running && now - cache->running > longest_proof(cache));
     if (valid && !is_stuck)
         findings_extend(inspection->findings, cache->proof->findings);
     else

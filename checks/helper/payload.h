@@ -1,6 +1,6 @@
 /* payload.h - messages whose every byte can be checked */
-#ifndef CHECKS_MPI_PROBE_PAYLOAD_H
-#define CHECKS_MPI_PROBE_PAYLOAD_H
+#ifndef CHECKS_HELPER_PAYLOAD_H
+#define CHECKS_HELPER_PAYLOAD_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,13 +1,13 @@
 /* trace.c - learn which files a stack uses, with no knowledge of any stack
  *
- * The probe defines libc's functions for opening files, so the libraries that it loads call these.
+ * A helper defines libc's functions for opening files, so the libraries that it loads call these.
  * What they read joins the fingerprint. What they create is listed for the supervisor, because
  * MPI removes its segments only in MPI_Finalize, which a failed proof never reaches.
  */
 #undef _FORTIFY_SOURCE /* its inline wrappers would clash with the definitions below */
 #undef _FILE_OFFSET_BITS
 
-#include "checks/mpi/probe/trace.h"
+#include "checks/helper/trace.h"
 
 #include <dirent.h>
 #include <dlfcn.h>
@@ -21,13 +21,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "checks/mpi/probe/report.h"
+#include "checks/helper/report.h"
 #include "common/supervise/protocol.h"
 
+#define EXPORT __attribute__((visibility("default")))
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
+
+static bool disguised;
 
 static bool is_under(const char *path, const char *folder)
 {
@@ -39,8 +43,10 @@ static bool is_under(const char *path, const char *folder)
 static void note_read(const char *path)
 {
     static const char *const changing[] = {"/proc", "/sys", "/dev", "/run", "/var/run"};
+    const char *scratch = getenv("HOME");
 
-    if (!path || *path != '/' || report_rank() != 0 || is_under(path, getenv("HOME")))
+    /* The folders above the scratch folder change with every proof. */
+    if (!path || *path != '/' || is_under(path, scratch) || (scratch && is_under(scratch, path)))
         return;
     for (size_t i = 0; i < sizeof changing / sizeof *changing; i++) {
         if (is_under(path, changing[i]))
@@ -51,7 +57,7 @@ static void note_read(const char *path)
 
 static void note_litter(const char *path)
 {
-    if (*path == '/' && write(LITTER_FD, path, strlen(path) + 1) < 0)
+    if (*path == '/' && !report_write(LITTER_FD, path, strlen(path) + 1))
         report_and_exit("cannot", "cannot list %s for removal: %s", path, strerror(errno));
 }
 
@@ -67,15 +73,28 @@ static void note_open(const char *path, int flags)
     errno = saved;
 }
 
+/* UCX tells nodes apart by their boot id, and the kernel has a file of fresh ones. */
+static const char *redirect(const char *path)
+{
+    if (disguised && path && strcmp(path, "/proc/sys/kernel/random/boot_id") == 0)
+        return "/proc/sys/kernel/random/uuid";
+    return path;
+}
+
+void trace_disguise(void)
+{
+    disguised = true;
+}
+
 static int open_in(int folder, const char *path, int flags, va_list args)
 {
     bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
 
     note_open(path, flags);
-    return (int)syscall(SYS_openat, folder, path, flags, has_mode ? va_arg(args, mode_t) : 0);
+    return (int)syscall(SYS_openat, folder, redirect(path), flags, has_mode ? va_arg(args, mode_t) : 0);
 }
 
-int open(const char *path, int flags, ...)
+EXPORT int open(const char *path, int flags, ...)
 {
     va_list args;
     int fd = -1;
@@ -86,7 +105,7 @@ int open(const char *path, int flags, ...)
     return fd;
 }
 
-int openat(int folder, const char *path, int flags, ...)
+EXPORT int openat(int folder, const char *path, int flags, ...)
 {
     va_list args;
     int fd = -1;
@@ -97,19 +116,19 @@ int openat(int folder, const char *path, int flags, ...)
     return fd;
 }
 
-FILE *fopen(const char *path, const char *mode)
+EXPORT FILE *fopen(const char *path, const char *mode)
 {
     note_open(path, *mode == 'r' ? O_RDONLY : O_WRONLY | O_CREAT);
-    return REAL(fopen)(path, mode);
+    return REAL(fopen)(redirect(path), mode);
 }
 
-DIR *opendir(const char *path)
+EXPORT DIR *opendir(const char *path)
 {
     note_read(path);
     return REAL(opendir)(path);
 }
 
-int shm_open(const char *name, int flags, mode_t mode)
+EXPORT int shm_open(const char *name, int flags, mode_t mode)
 {
     char path[PATH_MAX];
 
@@ -117,25 +136,33 @@ int shm_open(const char *name, int flags, mode_t mode)
     return open(path, flags | O_NOFOLLOW | O_CLOEXEC, mode);
 }
 
-int mkostemp(char *template, int flags)
+/* libc's own would choose the name and create the file before it could be listed. */
+EXPORT int mkostemp(char *template, int flags)
 {
-    int fd = REAL(mkostemp)(template, flags);
+    static const char letters[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
+    unsigned char noise[6];
+    char *tail = strlen(template) < sizeof noise ? template : strchr(template, '\0') - sizeof noise;
+    int fd = -1;
 
-    if (fd >= 0)
-        note_litter(template);
+    errno = strcmp(tail, "XXXXXX") == 0 ? EEXIST : EINVAL;
+    while (fd < 0 && errno == EEXIST && getrandom(noise, sizeof noise, 0) > 0) {
+        for (size_t i = 0; i < sizeof noise; i++)
+            tail[i] = letters[noise[i] % (sizeof letters - 1)];
+        fd = open(template, flags | O_RDWR | O_CREAT | O_EXCL, 0600);
+    }
     return fd;
 }
 
-int mkstemp(char *template)
+EXPORT int mkstemp(char *template)
 {
     return mkostemp(template, 0);
 }
 
-int open64(const char *path, int flags, ...) __attribute__((alias("open")));
-int openat64(int folder, const char *path, int flags, ...) __attribute__((alias("openat")));
-FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
-int mkostemp64(char *template, int flags) __attribute__((alias("mkostemp")));
-int mkstemp64(char *template) __attribute__((alias("mkstemp")));
+EXPORT int open64(const char *path, int flags, ...) __attribute__((alias("open")));
+EXPORT int openat64(int folder, const char *path, int flags, ...) __attribute__((alias("openat")));
+EXPORT FILE *fopen64(const char *path, const char *mode) __attribute__((alias("fopen")));
+EXPORT int mkostemp64(char *template, int flags) __attribute__((alias("mkostemp")));
+EXPORT int mkstemp64(char *template) __attribute__((alias("mkstemp")));
 
 static int note_library(struct dl_phdr_info *library, size_t size, void *data)
 {

@@ -1,8 +1,11 @@
 /* trace.h - learn which files a stack uses, with no knowledge of any stack */
-#ifndef CHECKS_MPI_PROBE_TRACE_H
-#define CHECKS_MPI_PROBE_TRACE_H
+#ifndef CHECKS_HELPER_TRACE_H
+#define CHECKS_HELPER_TRACE_H
 
 /* Reports every shared library now loaded. */
 void trace_libraries(void);
+
+/* Makes libraries take this process for one on another node. */
+void trace_disguise(void);
 
 #endif

@@ -1,0 +1,10 @@
+/* blame.h - let what one check found explain what another found; no I/O */
+#ifndef CHECKS_BLAME_H
+#define CHECKS_BLAME_H
+
+#include "common/finding.h"
+
+/* Gives an MPI finding the owner of the local fault that explains it, and names that as `cause`. */
+void blame_assign(GPtrArray *findings);
+
+#endif

@@ -1,0 +1,119 @@
+/* ports.c - the node's RDMA ports, as sysfs shows them */
+#include "checks/fabric/ports.h"
+
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static void port_destroy(void *data)
+{
+    struct port *port = data;
+
+    g_free(port->name);
+    g_free(port->folder);
+    g_free(port->obstacle);
+    g_free(port);
+}
+
+static char *find_device_file(const struct site *site, const char *device)
+{
+    g_autofree char *class = g_build_filename(site->sysfs, "class/infiniband_verbs", NULL);
+    g_autoptr(GDir) dir = g_dir_open(class, 0, NULL);
+    const char *name = NULL;
+
+    while (dir && (name = g_dir_read_name(dir))) {
+        char owner[ATTRIBUTE_SIZE];
+
+        if (attribute_read(owner, "%s/%s/ibdev", class, name) && strcmp(owner, device) == 0)
+            return g_build_filename("/dev/infiniband", name, NULL);
+    }
+    return NULL;
+}
+
+/* A site may open the device to a group or through an ACL, and then jobs may well be in it. */
+static char *find_obstacle(const struct site *site, const char *device)
+{
+    g_autofree char *file = find_device_file(site, device);
+    g_autofree char *root = g_path_get_dirname(site->sysfs);
+    g_autofree char *path = g_build_filename(root, file, NULL);
+    struct stat st;
+
+    if (!file)
+        return g_strdup("it has no verbs device: is ib_uverbs loaded?");
+    if (stat(path, &st) < 0)
+        return g_strdup_printf("%s is missing", file);
+    if ((st.st_mode & 0006) == 0006 || (st.st_mode & 0060) == 0060)
+        return NULL;
+    return g_strdup_printf("%s has mode %o", file, st.st_mode & 0777);
+}
+
+/* `folder` ends in DEVICE/ports/NUMBER, and the state reads "4: ACTIVE". */
+static struct port *port_read(const struct site *site, const char *folder)
+{
+    struct port *port = g_new0(struct port, 1);
+    g_auto(GStrv) parts = g_strsplit(folder, "/", -1);
+    guint count = g_strv_length(parts);
+    char value[ATTRIBUTE_SIZE];
+
+    port->name = g_strconcat(parts[count - 3], ":", parts[count - 1], NULL);
+    port->folder = g_strdup(folder);
+    attribute_read(value, "%s/state", folder);
+    g_strlcpy(port->state, value + strspn(value, G_CSET_DIGITS ": "), sizeof port->state);
+    port->active = g_str_has_prefix(port->state, "ACTIVE");
+    attribute_read(port->link_layer, "%s/link_layer", folder);
+    if (port->active) {
+        attribute_read(value, "%s/rate", folder);
+        port->rate = g_ascii_strtod(value, NULL);
+        port->obstacle = find_obstacle(site, parts[count - 3]);
+    }
+    return port;
+}
+
+GPtrArray *ports_read(const struct site *site)
+{
+    g_autofree char *pattern = g_build_filename(site->sysfs, "class/infiniband/*/ports/*", NULL);
+    GPtrArray *ports = g_ptr_array_new_with_free_func(port_destroy);
+    glob_t found = {0};
+
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        g_ptr_array_add(ports, port_read(site, found.gl_pathv[i]));
+    globfree(&found);
+    return ports;
+}
+
+const struct port *ports_find(const GPtrArray *ports, const char *name)
+{
+    for (guint i = 0; i < ports->len; i++) {
+        const struct port *port = ports->pdata[i];
+
+        if (strcmp(port->name, name) == 0)
+            return port;
+    }
+    return NULL;
+}
+
+bool ports_any_active(const struct site *site)
+{
+    g_autoptr(GPtrArray) ports = ports_read(site);
+    bool any = false;
+
+    for (guint i = 0; i < ports->len; i++)
+        any |= ((const struct port *)ports->pdata[i])->active;
+    return any;
+}
+
+uint64_t port_errors(const struct port *port)
+{
+    static const char *const counters[] = {
+        "symbol_error",    "link_error_recovery",         "link_downed",
+        "port_rcv_errors", "local_link_integrity_errors", "excessive_buffer_overrun_errors"};
+    char value[ATTRIBUTE_SIZE];
+    uint64_t sum = 0;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(counters); i++) {
+        if (attribute_read(value, "%s/counters/%s", port->folder, counters[i]))
+            sum += g_ascii_strtoull(value, NULL, 10);
+    }
+    return sum;
+}

@@ -1,0 +1,49 @@
+/* memory.c - what this node has shown that it can do, kept across restarts */
+#include "checks/memory.h"
+
+#include <string.h>
+
+/* A replayed sysfs must teach this node nothing, nor may a disk image taken from another node. */
+char *memory_path(const struct site *site, const char *fact)
+{
+    g_autofree char *name = g_strdelimit(g_strdup(fact), "/", '_');
+    g_autofree char *root = g_path_get_dirname(site->sysfs);
+    g_autofree char *usual = g_build_filename(root, "var/lib/mpivet", NULL);
+    g_autofree char *host = config_host_name();
+
+    return g_build_filename(site->state ? site->state : usual, "shown", host, name, NULL);
+}
+
+bool memory_recall(const struct site *site, const char *fact, char value[ATTRIBUTE_SIZE])
+{
+    g_autofree char *path = memory_path(site, fact);
+
+    return attribute_read(value, "%s", path) && *value;
+}
+
+void memory_keep(const struct site *site, const char *fact, const char *value)
+{
+    g_autofree char *path = memory_path(site, fact);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *line = g_strconcat(value, "\n", NULL);
+    char old[ATTRIBUTE_SIZE];
+
+    if (memory_recall(site, fact, old) && strcmp(old, value) == 0)
+        return;
+    if (g_mkdir_with_parents(folder, 0755) == 0)
+        g_file_set_contents(path, line, -1, NULL);
+}
+
+GPtrArray *memory_list(const struct site *site, const char *prefix)
+{
+    g_autofree char *folder = memory_path(site, "");
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    GPtrArray *facts = g_ptr_array_new_with_free_func(g_free);
+    const char *name = NULL;
+
+    while (dir && (name = g_dir_read_name(dir))) {
+        if (g_str_has_prefix(name, prefix))
+            g_ptr_array_add(facts, g_strdup(name + strlen(prefix)));
+    }
+    return facts;
+}

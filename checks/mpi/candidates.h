@@ -1,0 +1,30 @@
+/* candidates.h - the settings worth trying on a failing stack; no I/O */
+#ifndef CHECKS_MPI_CANDIDATES_H
+#define CHECKS_MPI_CANDIDATES_H
+
+#include "common/finding.h"
+
+enum symptom {
+    SYMPTOM_NONE = 0,
+    SYMPTOM_INIT = 1 << 0,
+    SYMPTOM_TRANSFER = 1 << 1,
+    SYMPTOM_WINDOW = 1 << 2,
+    SYMPTOM_NO_SHM = 1 << 3,
+    SYMPTOM_NETWORK = 1 << 4,
+    SYMPTOM_NO_RDMA = 1 << 5,
+    SYMPTOM_LAUNCHER = 1 << 6,
+};
+
+struct candidate {
+    char **settings; /* NAME=value, or NAME to unset it */
+    enum owner owner; /* whose fault it is if this cures it */
+    bool one_node_only;
+};
+
+enum symptom candidates_symptom(const char *finding_id);
+
+/* A list of struct candidate, best first: fewer settings before more, and those that suit every
+ * job before those for one node. `version` is the library's own description, or NULL. */
+GPtrArray *candidates_for(enum symptom symptom, const char *version, char **env);
+
+#endif

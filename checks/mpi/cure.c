@@ -1,0 +1,107 @@
+/* cure.c - find the smallest change of settings with which a failing stack passes */
+#include "checks/mpi/cure.h"
+
+#include <string.h>
+
+#include "checks/mpi/candidates.h"
+#include "common/quantity.h"
+#include "common/text.h"
+
+/* A hang in silence may be a busy node, which more trials would only make busier. */
+static enum symptom symptom_of(const struct finding *finding)
+{
+    if (strcmp(finding->kind->id, "mpi.timeout") == 0
+        && json_array_size(json_object_get(finding->details, "output")) == 0)
+        return SYMPTOM_NONE;
+    return candidates_symptom(finding->kind->id);
+}
+
+static const struct finding *complaint(const GPtrArray *findings)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        if (symptom_of(findings->pdata[i]))
+            return findings->pdata[i];
+    }
+    return NULL;
+}
+
+bool cure_is_conceivable(const GPtrArray *findings)
+{
+    return complaint(findings) != NULL;
+}
+
+/* A candidate must remove the complaint and leave nothing failing or unknown. */
+static bool passes(const struct patient *patient, const struct finding_kind *complained,
+                   const struct installation *changed, const bool wanted[TRIAL_COUNT],
+                   const struct helper_options *options)
+{
+    g_autoptr(Evidence) evidence = evidence_gather(changed, wanted, false, options);
+    g_autoptr(GPtrArray) findings = findings_new();
+    const struct finding *left = NULL;
+
+    verdict_add(findings, evidence, &patient->standard);
+    left = complaint(findings);
+    return findings_worst(findings) <= STATUS_WARN && (!left || left->kind != complained);
+}
+
+/* Most candidates fail on the node, which costs a third as much to learn. */
+static bool cures(const struct patient *patient, const struct finding_kind *complained, const struct candidate *candidate,
+                  const struct helper_options *options)
+{
+    g_auto(GStrv) env =
+        environment_merge(g_strdupv(patient->installation->env), candidate->settings);
+    struct installation changed = *patient->installation;
+    bool wanted[TRIAL_COUNT] = {[TRIAL_ON_NODE] = true};
+
+    changed.env = env;
+    if (!passes(patient, complained, &changed, wanted, options))
+        return false;
+    memcpy(wanted, patient->wanted, sizeof wanted);
+    wanted[TRIAL_OFF_NODE] &= !candidate->one_node_only;
+    return passes(patient, complained, &changed, wanted, options);
+}
+
+static void record(struct finding *finding, const struct candidate *candidate)
+{
+    json_t *workaround = json_object();
+
+    for (char **setting = candidate->settings; *setting; setting++) {
+        g_autofree char *clean = text_line(*setting, 1024);
+        g_auto(GStrv) parts = g_strsplit(clean, "=", 2);
+
+        json_object_set_new(workaround, parts[0], parts[1] ? json_string(parts[1]) : json_null());
+    }
+    json_object_set_new(finding->details, "workaround", workaround);
+    json_object_set_new(finding->details, "one_node_only", json_boolean(candidate->one_node_only));
+    if (finding->owner == OWNER_UNKNOWN)
+        finding->owner = candidate->owner;
+}
+
+void cure_search(const struct patient *patient, GPtrArray *findings, bool background)
+{
+    const struct finding *first = complaint(findings);
+    const struct transcript *on_node = patient->evidence->last[TRIAL_ON_NODE];
+    g_autoptr(GPtrArray) candidates = candidates_for(
+        symptom_of(first), on_node->version, patient->installation->env);
+    struct helper_options options = patient->options;
+    int64_t deadline = g_get_monotonic_time() + 4 * options.timeout;
+
+    options.background = background;
+    for (guint i = 0; i < candidates->len && g_get_monotonic_time() < deadline; i++) {
+        const struct candidate *candidate = candidates->pdata[i];
+
+        if (!cures(patient, first->kind, candidate, &options))
+            continue;
+        /* A fault that has gone by itself would make any candidate look like a cure. */
+        if (passes(patient, first->kind, patient->installation, patient->wanted, &options))
+            return;
+        for (guint j = 0; j < findings->len; j++) {
+            struct finding *finding = findings->pdata[j];
+            bool covered = !candidate->one_node_only || !(finding->kind->traits & TRAIT_BETWEEN_NODES);
+
+            if (covered && (finding == first || finding->kind->status == STATUS_FAIL))
+                record(finding, candidate);
+        }
+        return;
+    }
+}

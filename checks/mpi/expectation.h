@@ -1,0 +1,16 @@
+/* expectation.h - which transport a stack should choose between nodes */
+#ifndef CHECKS_MPI_EXPECTATION_H
+#define CHECKS_MPI_EXPECTATION_H
+
+#include "checks/check.h"
+
+/* As configured, else TRANSPORT_RDMA if the stack has used that here, else TRANSPORT_AUTO. */
+enum transport expectation_of(const struct site *site, const struct stack *stack);
+
+/* Notes that the stack has used RDMA on this node. */
+void expectation_raise(const struct site *site, const struct stack *stack);
+
+/* Whether any stack is expected to use RDMA. */
+bool expectation_needs_rdma(const struct site *site);
+
+#endif

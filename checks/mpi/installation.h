@@ -1,0 +1,28 @@
+/* installation.h - the library, launcher and environment that a configured stack comes to */
+#ifndef CHECKS_MPI_INSTALLATION_H
+#define CHECKS_MPI_INSTALLATION_H
+
+#include "checks/fingerprint.h"
+#include "common/config.h"
+#include "common/helper.h"
+
+#define INSTALLATION_ERROR g_quark_from_static_string("mpivet-installation")
+enum { INSTALLATION_BROKEN, INSTALLATION_UNTESTED };
+
+struct installation {
+    char *library;
+    char *launcher; /* or NULL */
+    char **env;
+};
+
+/* Runs the stack's setup command, if it has one, as a helper. Adds what the answer depends on to
+ * `files`. May block on a network file system. */
+struct installation *installation_resolve(const struct stack *stack, const struct config *config,
+                                          const struct helper_options *options,
+                                          struct watchlist *files, GError **error);
+void installation_destroy(struct installation *installation);
+
+typedef struct installation Installation;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Installation, installation_destroy)
+
+#endif

@@ -1,0 +1,96 @@
+/* prove.c - one MPI stack as a subject of proofs */
+#include "checks/mpi/prove.h"
+
+#include <string.h>
+
+#include "checks/fabric/ports.h"
+#include "checks/mpi/cure.h"
+#include "checks/mpi/expectation.h"
+#include "common/text.h"
+
+static const struct finding_kind pending = {"mpi.pending", STATUS_UNKNOWN, OWNER_UNKNOWN,
+                                            "ask again in a few seconds",
+                                            TRAIT_NO_VERDICT | TRAIT_PENDING};
+static const struct finding_kind stuck = {
+    "mpi.stuck", STATUS_UNKNOWN, OWNER_UNKNOWN,
+    "look for a hung file system or device driver; `ps -eo stat,cmd` shows waiters in state D"};
+
+static void label(GPtrArray *findings, const struct stack *stack, const char *library)
+{
+    g_autofree char *path = library ? text_line(library, 1024) : NULL;
+
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding *finding = findings->pdata[i];
+
+        finding_set_stack(finding, stack->name);
+        if (path)
+            json_object_set_new(finding->details, "library", json_string(path));
+    }
+}
+
+static void close_case(void *data)
+{
+    struct patient *patient = data;
+
+    installation_destroy(patient->installation);
+    evidence_destroy(patient->evidence);
+    g_free(patient);
+}
+
+static void examine(const struct subject *subject, struct proof *proof, struct patient *patient)
+{
+    const struct site *site = subject->site;
+    const struct transcript *off_node = NULL;
+
+    patient->standard = (struct standard){expectation_of(site, subject->stack), ports_any_active(site)};
+    patient->wanted[TRIAL_ON_NODE] = true;
+    patient->wanted[TRIAL_OFF_NODE] =
+        patient->standard.transport != TRANSPORT_NONE
+        && (patient->standard.rdma_port || fingerprint_has_network(proof->fingerprint));
+    patient->wanted[TRIAL_LAUNCHER] = patient->installation->launcher != NULL;
+    patient->evidence =
+        evidence_gather(patient->installation, patient->wanted, true, &patient->options);
+    verdict_add(proof->findings, patient->evidence, &patient->standard);
+    for (enum trial trial = 0; trial < TRIAL_COUNT; trial++) {
+        if (patient->evidence->last[trial])
+            proof_watch(proof, patient->evidence->last[trial]->files);
+    }
+    off_node = patient->evidence->last[TRIAL_OFF_NODE];
+    if (off_node && off_node->outcome == OUTCOME_PASSED && transcript_used(off_node, "rdma"))
+        expectation_raise(site, subject->stack);
+}
+
+static void prove(const struct subject *subject, struct proof *proof, bool background)
+{
+    struct patient *patient = g_new0(struct patient, 1);
+    const struct installation *found = NULL;
+    g_autoptr(GError) error = NULL;
+
+    patient->options = proof_helper_options(proof, subject->site, background);
+    found = patient->installation = installation_resolve(subject->stack, subject->site->config,
+                                                         &patient->options, proof->files, &error);
+    if (found)
+        examine(subject, proof, patient);
+    else
+        verdict_add_unresolved(proof->findings, error);
+    label(proof->findings, subject->stack, found ? found->library : NULL);
+    if (found && cure_is_conceivable(proof->findings)) {
+        proof->open_case = patient;
+        proof->close_case = close_case;
+    } else {
+        close_case(patient);
+    }
+}
+
+static void follow_up(const struct proof *proof, GPtrArray *findings, bool background)
+{
+    cure_search(proof->open_case, findings, background);
+}
+
+struct subject *prove_subject(const struct site *site, const struct stack *stack)
+{
+    struct subject *subject = g_new(struct subject, 1);
+
+    *subject = (struct subject){site, stack->name, stack, &pending, &stuck, prove, follow_up};
+    return subject;
+}

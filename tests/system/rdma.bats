@@ -1,0 +1,58 @@
+#!/usr/bin/env bats
+# Real verbs, UCX, libfabric and MPI over Soft-RoCE. rdma-guest.bash runs every scenario in one boot.
+load lab
+
+setup_file() {
+    mkdir "$BATS_FILE_TMPDIR/build"
+    cp -r "$LAB_BUILD"/{bin,libexec,tests/bin} "$BATS_FILE_TMPDIR/build"
+    chmod -R a+rX "$BATS_FILE_TMPDIR/build"
+    "$BATS_TEST_DIRNAME/../lab/rdma-vm" run "$LAB_BUILD/rdma-vm" "$BATS_FILE_TMPDIR" \
+        "$BATS_TEST_DIRNAME/rdma-guest.bash" 3>&-
+}
+
+result() { run cat "$BATS_FILE_TMPDIR/$1"; }
+
+@test "a healthy port passes, and MPI's choice of RDMA is borne out by the port's packet count" {
+    result mpi-only.json
+    finding mpi.proved '.transport == {"on_node": "shm", "off_node": "rdma"}'
+    result mpi-only.packets
+    ((output > 4000))
+    result healthy.json
+    json '.status == "pass"'
+    finding fabric.port-up '.summary | test("^rxe0:1")'
+    finding fabric.paths '.summary | test("^UCX .*rxe0:1")'
+    finding fabric.paths '.summary | test("^libfabric .*rxe0:1")'
+}
+
+@test "a port that was never up is not a fault" {
+    result healthy.json
+    finding fabric.port-unused '.status == "skip" and (.summary | test("^rxe1:1"))'
+}
+
+@test "a stack that ignores a healthy port warns, with the setting that makes it use RDMA" {
+    result openmpi.json
+    finding mpi.rdma-unused '.owner == "stack" and .workaround.OMPI_MCA_pml == "ucx"'
+}
+
+falls_back() {
+    result "$1.plain"
+    same "$output" 0
+    result "$1.json"
+    finding "$2" '.status == "fail" and .owner == "node"'
+    finding mpi.tcp-fallback ".owner == \"node\" and .cause == \"$2\" and (.summary | test(\"one-node jobs are safe\"))"
+}
+
+@test "a link that is down is caught, though MPI exits 0" {
+    falls_back down fabric.port-down
+}
+
+@test "an unreadable device is caught, though MPI exits 0" {
+    falls_back denied fabric.device-denied
+}
+
+@test "F17: low memlock is caught, though the check is run by root, and leaves nothing behind" {
+    result memlock.json
+    finding mpi.memlock '.owner == "node" and .cause == "limits.memlock-low"'
+    result litter
+    same "$output" ""
+}
