@@ -4,9 +4,14 @@
 #include <string.h>
 
 #define ON_NODE                                                                                    \
-    {"mpi.init", "mpi.transfer", "mpi.shared-window", "mpi.one-sided", "mpi.shm-fallback",         \
-     "mpi.launcher", "mpi.off-node", "mpi.untested"}
-#define OVER_RDMA {"mpi.init", "mpi.off-node", "mpi.tcp-fallback", "mpi.rdma-unused"}
+    {                                                                                              \
+        "mpi.init", "mpi.transfer", "mpi.shared-window", "mpi.one-sided", "mpi.shm-fallback",      \
+            "mpi.launcher", "mpi.off-node", "mpi.untested"                                         \
+    }
+#define OVER_RDMA                                                                                  \
+    {                                                                                              \
+        "mpi.init", "mpi.off-node", "mpi.tcp-fallback", "mpi.rdma-unused"                          \
+    }
 
 /* The first row that matches wins. A cause is a prefix of an id. */
 static const struct {

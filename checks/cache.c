@@ -75,7 +75,8 @@ static void stamp(GPtrArray *findings)
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
 
-        json_object_set_new(finding->details, "proved_at", json_integer(g_get_real_time() / SECOND));
+        json_object_set_new(finding->details, "proved_at",
+                            json_integer(g_get_real_time() / SECOND));
     }
 }
 
@@ -220,8 +221,9 @@ static void look_at_network(struct cache *cache, const struct inspection *inspec
         cache->examining = g_get_monotonic_time();
         g_thread_pool_push(cache->provers->network, cache, NULL);
     }
-    while (cache->examining && is_awaited(cache, inspection)
-           && g_cond_wait_until(&cache->progress, &cache->lock, cache->examining + NETWORK_PATIENCE))
+    while (
+        cache->examining && is_awaited(cache, inspection)
+        && g_cond_wait_until(&cache->progress, &cache->lock, cache->examining + NETWORK_PATIENCE))
         continue;
 }
 
@@ -301,10 +303,9 @@ static bool await_proof(struct cache *cache, const struct inspection *inspection
 static void add_missing(struct cache *cache, GPtrArray *findings, bool is_stuck)
 {
     const struct subject *subject = cache->subject;
-    struct finding *finding =
-        findings_add(findings, is_stuck ? subject->stuck : subject->pending, "%s",
-                     is_stuck ? "the files or processes of a proof do not answer"
-                              : "a proof is under way");
+    struct finding *finding = findings_add(
+        findings, is_stuck ? subject->stuck : subject->pending, "%s",
+        is_stuck ? "the files or processes of a proof do not answer" : "a proof is under way");
 
     if (subject->stack)
         finding_set_stack(finding, subject->stack->name);

@@ -22,13 +22,17 @@ struct site {
 };
 
 #define SITE_DEFAULTS ((struct site){.sysfs = "/sys"})
-#define SITE_OPTIONS(site) \
-    {"sysfs", 0, 0, G_OPTION_ARG_FILENAME, &(site)->sysfs, "Read devices from DIR, not /sys", "DIR"}, \
-    {"state", 0, 0, G_OPTION_ARG_FILENAME, &(site)->state, "Keep state in DIR, not /var/lib/mpivet", "DIR"}
+#define SITE_OPTIONS(site)                                                                         \
+    {"sysfs", 0, 0, G_OPTION_ARG_FILENAME, &(site)->sysfs, "Read devices from DIR, not /sys",      \
+     "DIR"},                                                                                       \
+    {                                                                                              \
+        "state", 0, 0, G_OPTION_ARG_FILENAME, &(site)->state,                                      \
+            "Keep state in DIR, not /var/lib/mpivet", "DIR"                                        \
+    }
 
 enum occasion {
     OCCASION_ROUTINE,    /* waits for no proof */
-    OCCASION_SMALL_JOB, /* the same, and does nothing that can be put off */
+    OCCASION_SMALL_JOB,  /* the same, and does nothing that can be put off */
     OCCASION_JOB_START,  /* waits for the proofs of gate stacks */
     OCCASION_JOB_END,    /* a good moment to renew an ageing proof */
     OCCASION_JOB_FAILED, /* a reason to doubt the proofs */

@@ -116,12 +116,13 @@ static void consult_proofs(struct checker *checker, struct inspection *inspectio
         cache_report(checker->caches->pdata[i], inspection, valid[i]);
 }
 
-GPtrArray *checker_run(struct checker *checker, enum occasion occasion, bool one_node, int64_t deadline)
+GPtrArray *checker_run(struct checker *checker, enum occasion occasion, bool one_node,
+                       int64_t deadline)
 {
     g_autoptr(GString) fingerprint = g_string_sized_new(1024);
     struct inspection inspection = {
         .occasion = occasion,
-.one_node = one_node,
+        .one_node = one_node,
         .started = g_get_monotonic_time(),
         .deadline = deadline,
         .fingerprint = fingerprint,

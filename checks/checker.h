@@ -15,6 +15,7 @@ struct checker *checker_create(const struct site *site, const char *const *only)
 
 /* Returns the findings by `deadline`, unless this very call sticks in the kernel; later calls then
  * report that. Any number of threads may call it. */
-GPtrArray *checker_run(struct checker *checker, enum occasion occasion, bool one_node, int64_t deadline);
+GPtrArray *checker_run(struct checker *checker, enum occasion occasion, bool one_node,
+                       int64_t deadline);
 
 #endif

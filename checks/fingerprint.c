@@ -38,8 +38,9 @@ static void add_interfaces(GString *fingerprint)
             continue;
         if (!(entry->ifa_flags & IFF_UP))
             continue;
-        g_string_append_printf(fingerprint, "%s %s%s", entry->ifa_name, text,
- (entry->ifa_flags & (IFF_LOOPBACK | IFF_RUNNING)) == IFF_RUNNING ? NETWORK_MARK : "\n");
+        g_string_append_printf(
+            fingerprint, "%s %s%s", entry->ifa_name, text,
+            (entry->ifa_flags & (IFF_LOOPBACK | IFF_RUNNING)) == IFF_RUNNING ? NETWORK_MARK : "\n");
     }
     freeifaddrs(list);
 }

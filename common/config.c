@@ -13,7 +13,8 @@
 
 #define MAX_STACKS 256
 #define PATH_PATTERN "/[^[:cntrl:]]{0,1023}"
-#define ABSOLUTE_PATH .pattern = "^" PATH_PATTERN "$", .shape = "an absolute path of at most 1024 characters"
+#define ABSOLUTE_PATH                                                                              \
+    .pattern = "^" PATH_PATTERN "$", .shape = "an absolute path of at most 1024 characters"
 
 static void stack_destroy(void *data)
 {
@@ -44,12 +45,16 @@ struct stack *stacks_add(GPtrArray *stacks)
 }
 
 static const struct key stack_keys[] = {
-    {"name", schema_text, offsetof(struct stack, name), .pattern = "^[A-Za-z0-9._+@/-]{1,64}$", .shape = "1 to 64 letters, digits or ._+@/-"},
+    {"name", schema_text, offsetof(struct stack, name), .pattern = "^[A-Za-z0-9._+@/-]{1,64}$",
+     .shape = "1 to 64 letters, digits or ._+@/-"},
     {"library", schema_text, offsetof(struct stack, library), ABSOLUTE_PATH},
     {"prefix", schema_text, offsetof(struct stack, prefix), ABSOLUTE_PATH},
-    {"setup", schema_text, offsetof(struct stack, setup), .pattern = "(?s)^.{1,4096}$", .shape = "a shell command of at most 4096 characters"},
-    {"launcher", schema_text, offsetof(struct stack, launcher), .pattern = "^(none|" PATH_PATTERN ")$", .shape = "an absolute path, or none"},
-    {"transport", schema_choice, offsetof(struct stack, transport), .choices = (const char *const[]){"auto", "rdma", "tcp", "none", NULL}},
+    {"setup", schema_text, offsetof(struct stack, setup), .pattern = "(?s)^.{1,4096}$",
+     .shape = "a shell command of at most 4096 characters"},
+    {"launcher", schema_text, offsetof(struct stack, launcher),
+     .pattern = "^(none|" PATH_PATTERN ")$", .shape = "an absolute path, or none"},
+    {"transport", schema_choice, offsetof(struct stack, transport),
+     .choices = (const char *const[]){"auto", "rdma", "tcp", "none", NULL}},
     {"env", schema_environment, offsetof(struct stack, env)},
     {"gate", schema_switch, offsetof(struct stack, gate), .on = "true", .off = "false"},
     {NULL},
@@ -64,7 +69,8 @@ static bool read_stack(struct source *source, const yaml_node_t *node, GPtrArray
     if (!stack->name)
         return schema_fail(source, node, "this stack needs a name");
     if (stack->library && stack->prefix)
-        return schema_fail(source, node, "stack %s has both library and prefix: keep one", stack->name);
+        return schema_fail(source, node, "stack %s has both library and prefix: keep one",
+                           stack->name);
     if (!stack->library && !stack->prefix && !stack->setup)
         return schema_fail(source, node, "stack %s needs a library, prefix or setup", stack->name);
     for (guint i = 0; i + 1 < stacks->len; i++) {
@@ -108,7 +114,9 @@ static const struct key config_keys[] = {
     {"tmpdir", schema_text, offsetof(struct config, tmpdir), ABSOLUTE_PATH},
     {"shm_min_size", schema_size, offsetof(struct config, shm_min_size)},
     {"env", schema_environment, offsetof(struct config, env)},
-    {"ports", schema_list, offsetof(struct config, ports), .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$", .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"},
+    {"ports", schema_list, offsetof(struct config, ports),
+     .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$",
+     .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"},
     {"stacks", read_stacks, offsetof(struct config, stacks)},
     {NULL},
 };
@@ -150,8 +158,8 @@ struct config *config_load(const char *path, bool guarded, GError **error)
         .proof_max_age = HOUR,
         .proof_timeout = 20 * SECOND,
         .tmpdir = g_strdup("/tmp"),
-.shm_min_size = 32 * MIB,
-.env = g_new0(char *, 1),
+        .shm_min_size = 32 * MIB,
+        .env = g_new0(char *, 1),
     };
     if (!path && lstat(CONFIG_PATH, &st) < 0 && errno == ENOENT)
         return g_steal_pointer(&config);

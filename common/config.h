@@ -18,9 +18,9 @@ struct stack {
     char *prefix;
     char *setup;
     char *launcher; /* a path, "none", or NULL to look for one */
-    char **env; /* NAME=value, never NULL */
+    char **env;     /* NAME=value, never NULL */
     enum transport transport;
-    bool gate;  /* a job waits for this stack's proof */
+    bool gate; /* a job waits for this stack's proof */
 };
 
 struct config {
@@ -31,8 +31,8 @@ struct config {
     int64_t proof_timeout;
     char *tmpdir;
     uint64_t shm_min_size;
-    char **env; /* for every stack and for the fabric helpers; never NULL */
-    char **ports; /* the RDMA ports that must be up, as DEVICE:PORT; NULL to go by the past */
+    char **env;        /* for every stack and for the fabric helpers; never NULL */
+    char **ports;      /* the RDMA ports that must be up, as DEVICE:PORT; NULL to go by the past */
     GPtrArray *stacks; /* of struct stack; NULL asks for discovery */
 };
 

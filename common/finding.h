@@ -17,8 +17,8 @@ enum trait {
     TRAIT_USERS_CAN_CAUSE = 1 << 0, /* so it never drains, whoever seems to own it */
     TRAIT_NO_VERDICT = 1 << 1,      /* says nothing of the node's health, so it raises no flag */
     TRAIT_PENDING = 1 << 2,         /* an answer is on its way, so it clears no flag either */
-    TRAIT_BETWEEN_NODES = 1 << 3, /* it does not bear on a one-node job */
-    TRAIT_SETTLES = 1 << 4, /* normal for the first minutes after boot */
+    TRAIT_BETWEEN_NODES = 1 << 3,   /* it does not bear on a one-node job */
+    TRAIT_SETTLES = 1 << 4,         /* normal for the first minutes after boot */
 };
 
 /* What all findings with one id have in common. The id starts with the check's name and a dot. */

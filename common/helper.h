@@ -20,12 +20,13 @@ struct limits {
 struct helper_options {
     const struct limits *limits; /* NULL: our own */
     const char *scratch_parent;  /* if set, HOME and TMPDIR are a private folder made here */
-    char **env; /* more variables, set only once root has been given up */
+    char **env;                  /* more variables, set only once root has been given up */
     int64_t timeout;             /* enforced even if we are frozen; 0: none */
     bool background;             /* yield the CPU to jobs */
 };
 
-/* Starts the helper named by argv[0], or the program at that absolute path, in a minimal environment. */
+/* Starts the helper named by argv[0], or the program at that absolute path, in a minimal
+ * environment. */
 struct child *helper_start(const char *const *argv, const struct helper_options *options,
                            GError **error);
 

@@ -84,7 +84,8 @@ bool schema_duration(struct source *source, const yaml_node_t *node, const struc
     return true;
 }
 
-bool schema_choice(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+bool schema_choice(struct source *source, const yaml_node_t *node, const struct key *key,
+                   void *field)
 {
     g_autofree char *all = g_strjoinv(", ", (char **)key->choices);
 
@@ -94,14 +95,16 @@ bool schema_choice(struct source *source, const yaml_node_t *node, const struct 
             return true;
         }
     }
-    return schema_fail(source, node, "%s is \"%s\", but must be one of %s", key->name, scalar(node), all);
+    return schema_fail(source, node, "%s is \"%s\", but must be one of %s", key->name, scalar(node),
+                       all);
 }
 
 bool schema_size(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
 {
     return quantity_parse_size(scalar(node), field)
-           || schema_fail(source, node, "%s is \"%s\", but must be a size with its unit, such as 64M",
-                          key->name, scalar(node));
+           || schema_fail(source, node,
+                          "%s is \"%s\", but must be a size with its unit, such as 64M", key->name,
+                          scalar(node));
 }
 
 bool schema_text(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
@@ -109,7 +112,8 @@ bool schema_text(struct source *source, const yaml_node_t *node, const struct ke
     char **text = field;
 
     if (node->type != YAML_SCALAR_NODE || !matches(key->pattern, scalar(node)))
-        return schema_fail(source, node, "%s must be %s, not \"%s\"", key->name, key->shape, scalar(node));
+        return schema_fail(source, node, "%s must be %s, not \"%s\"", key->name, key->shape,
+                           scalar(node));
     g_free(*text);
     *text = g_strdup(scalar(node));
     return true;

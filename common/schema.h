@@ -22,10 +22,11 @@ struct key {
     const char *name;
     schema_reader *read;
     size_t offset;
-    const char *on, *off;        /* for schema_switch */
-    int64_t min, max;            /* for schema_duration */
-    const char *const *choices;  /* for schema_choice */
-    const char *pattern, *shape; /* for schema_text and schema_list: a regex, and the same in words */
+    const char *on, *off;       /* for schema_switch */
+    int64_t min, max;           /* for schema_duration */
+    const char *const *choices; /* for schema_choice */
+    const char *pattern,
+        *shape; /* for schema_text and schema_list: a regex, and the same in words */
 };
 
 schema_reader schema_switch;      /* bool */

@@ -10,6 +10,7 @@
 #include "daemon/drain.h"
 
 #define MAX_REASON 160
+#define BRIEFLY SECOND
 #define QUIET_AFTER_ERROR (30 * SECOND)
 #define QUIET_AFTER_BUDGET (5 * MINUTE)
 
@@ -243,13 +244,12 @@ static void act_on_job(struct actor *actor, const struct held_job *held, bool no
         g_message("job %u: %s", held->id, error->message);
 }
 
-/* A job's gate waits only to drain: anything less is repeated by the next round. */
-static bool take_turn(struct actor *actor, bool wait, int64_t deadline)
+static bool take_turn(struct actor *actor, int64_t deadline)
 {
     bool taken = false;
 
     g_mutex_lock(&actor->lock);
-    while (actor->busy && wait && g_cond_wait_until(&actor->freed, &actor->lock, deadline))
+    while (actor->busy && g_cond_wait_until(&actor->freed, &actor->lock, deadline))
         continue;
     taken = !actor->busy;
     actor->busy = true;
@@ -280,7 +280,8 @@ void actor_apply(struct actor *actor, struct decision decision, enum event event
         tell(actor, would[decision.condemned ? NODE_DRAIN : decision.fate], text);
         return;
     }
-    if (!take_turn(actor, draining || event == EVENT_ROUTINE, deadline))
+    /* Only a drain is worth a long wait: anything less is repeated by a later round. */
+    if (!take_turn(actor, draining ? deadline : MIN(deadline, decided + BRIEFLY)))
         return;
     if (draining || decided >= actor->decided) {
         actor->decided = MAX(decided, actor->decided);

@@ -12,6 +12,7 @@
 #include "daemon/actor.h"
 
 #define MAX_GATES 64
+#define MAX_ROUNDS 4
 #define TIME_FOR_ACTING (3 * SECOND)
 #define ROUND_INTERVAL MINUTE
 #define MIN_ROUND_GAP (100 * MILLISECOND)
@@ -102,8 +103,8 @@ static void answer(struct ticket *ticket, const GPtrArray *findings)
 static void pass_through(struct gate *gate, struct ticket *ticket)
 {
     const struct request *request = &ticket->request;
-    g_autoptr(GPtrArray) findings =
-        checker_run(gate->checker, occasion_of(request), request->one_node, ticket->deadline - TIME_FOR_ACTING);
+    g_autoptr(GPtrArray) findings = checker_run(
+        gate->checker, occasion_of(request), request->one_node, ticket->deadline - TIME_FOR_ACTING);
     int64_t checked = g_get_monotonic_time();
     struct decision decision = policy_decide_node(findings, request->event, uptime());
     struct held_job job = {request->job, is_waiting, ticket};
@@ -138,18 +139,28 @@ static void on_news(void *data)
     g_mutex_unlock(&gate->lock);
 }
 
+static void make_round(void *task, void *data)
+{
+    struct gate *gate = data;
+    struct ticket ticket = {.client = -1,
+                            .deadline = g_get_monotonic_time() + gate->site.config->deadline};
+
+    pass_through(gate, &ticket);
+}
+
+/* Rounds may overlap, so that one waiting for a slow controller does not leave status stale. */
 static void *make_rounds(void *data)
 {
     struct gate *gate = data;
+    GThreadPool *pool = g_thread_pool_new(make_round, gate, MAX_ROUNDS, FALSE, NULL);
     const struct config *config = gate->site.config;
     int64_t interval = MIN(ROUND_INTERVAL, config->proof_max_age / 8);
 
     for (;;) {
-        struct ticket ticket = {.client = -1,
-                                .deadline = g_get_monotonic_time() + config->deadline};
         int64_t next = 0;
 
-        pass_through(gate, &ticket);
+        if (g_thread_pool_unprocessed(pool) == 0)
+            g_thread_pool_push(pool, gate, NULL);
         g_usleep(MIN_ROUND_GAP);
         next = g_get_monotonic_time() + (int64_t)((double)interval * g_random_double_range(0.5, 1));
         g_mutex_lock(&gate->lock);

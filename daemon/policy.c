@@ -22,7 +22,8 @@ struct decision policy_decide_node(const GPtrArray *findings, enum event event, 
     bool pending = false;
 
     if (worst)
-        return (struct decision){may_drain(worst, event, uptime) ? NODE_DRAIN : NODE_FLAG, worst, true};
+        return (struct decision){may_drain(worst, event, uptime) ? NODE_DRAIN : NODE_FLAG, worst,
+                                 true};
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
         const struct finding_kind *kind = finding->kind;

@@ -100,7 +100,8 @@ int client_gate(const char *socket_path, const char *event, char *reply, size_t 
     static const char *const fields[][2] = {
         {"node", "SLURMD_NODENAME"},         {"job", "SLURM_JOB_ID"},
         {"cpus", "SLURM_JOB_CPUS_PER_NODE"}, {"exit", "SLURM_JOB_EXIT_CODE"},
-        {"derived", "SLURM_JOB_DERIVED_EC"}, {"nodes", "SLURM_JOB_NUM_NODES"}, {"het", "SLURM_HET_JOB_ID"},
+        {"derived", "SLURM_JOB_DERIVED_EC"}, {"nodes", "SLURM_JOB_NUM_NODES"},
+        {"het", "SLURM_HET_JOB_ID"},
     };
     char request[CLIENT_MAX_REQUEST];
     size_t length = (size_t)snprintf(request, sizeof request, "%.16s", event);

@@ -8,17 +8,23 @@
 #include "common/quantity.h"
 
 #define FLAP SECOND
-#define CABLE "check the cable, the switch port and the subnet manager; for a port that is retired, remove what expects it"
+#define CABLE                                                                                      \
+    "check the cable, the switch port and the subnet manager; for a port that is retired, remove " \
+    "what expects it"
 #define PERMIT "load ib_uverbs and restore rdma-core's udev rule, which gives mode 666"
 #define LOCAL_FAULT (TRAIT_BETWEEN_NODES | TRAIT_SETTLES)
 
 static const struct finding_kind none = {"fabric.no-ports", STATUS_SKIP};
 static const struct finding_kind unused = {"fabric.port-unused", STATUS_SKIP};
 static const struct finding_kind up = {"fabric.port-up", STATUS_PASS};
-static const struct finding_kind down = {"fabric.port-down", STATUS_FAIL, OWNER_NODE, CABLE, LOCAL_FAULT};
-static const struct finding_kind lost = {"fabric.port-lost", STATUS_WARN, OWNER_NODE, CABLE, LOCAL_FAULT};
-static const struct finding_kind denied = {"fabric.device-denied", STATUS_FAIL, OWNER_NODE, PERMIT, LOCAL_FAULT};
-static const struct finding_kind closed = {"fabric.device-closed", STATUS_WARN, OWNER_NODE, PERMIT, LOCAL_FAULT};
+static const struct finding_kind down = {"fabric.port-down", STATUS_FAIL, OWNER_NODE, CABLE,
+                                         LOCAL_FAULT};
+static const struct finding_kind lost = {"fabric.port-lost", STATUS_WARN, OWNER_NODE, CABLE,
+                                         LOCAL_FAULT};
+static const struct finding_kind denied = {"fabric.device-denied", STATUS_FAIL, OWNER_NODE, PERMIT,
+                                           LOCAL_FAULT};
+static const struct finding_kind closed = {"fabric.device-closed", STATUS_WARN, OWNER_NODE, PERMIT,
+                                           LOCAL_FAULT};
 
 struct fabric {
     const struct site *site;
@@ -42,14 +48,16 @@ static bool is_listed(const struct site *site, const char *name)
 
 /* Many Ethernet adapters are RDMA devices that MPI never uses. So unless the config says which
  * ports matter, one matters if MPI has used RDMA here and no other port can stand in for it. */
-static bool is_essential(const struct site *site, const GPtrArray *ports, const char *name, bool infiniband)
+static bool is_essential(const struct site *site, const GPtrArray *ports, const char *name,
+                         bool infiniband)
 {
     if (site->config->ports)
         return is_listed(site, name);
     for (guint i = 0; i < ports->len; i++) {
         const struct port *other = ports->pdata[i];
 
-        if (other->active && !other->obstacle && (!infiniband || strcmp(other->link_layer, "InfiniBand") == 0))
+        if (other->active && !other->obstacle
+            && (!infiniband || strcmp(other->link_layer, "InfiniBand") == 0))
             return false;
     }
     return expectation_needs_rdma(site);
@@ -66,12 +74,14 @@ static void judge_inactive(GPtrArray *findings, const struct site *site, const G
 
     if (site->config->ports ? !is_listed(site, name) : !was_up) {
         finding = findings_add(findings, &unused, "%s is not in use", name);
-        finding_expected(finding, "nothing: it %s", site->config->ports ? "is not listed under ports" : "has never been up");
+        finding_expected(finding, "nothing: it %s",
+                         site->config->ports ? "is not listed under ports" : "has never been up");
     } else {
         bool essential = is_essential(site, ports, name, strstr(past, "InfiniBand") != NULL);
 
         finding = findings_add(findings, essential ? &down : &lost, "RDMA port %s is down", name);
-        finding_expected(finding, "ACTIVE, because of %s", site->config->ports ? "ports in mpivet.yaml" : path);
+        finding_expected(finding, "ACTIVE, because of %s",
+                         site->config->ports ? "ports in mpivet.yaml" : path);
     }
     finding_observed(finding, "%s", state);
 }
@@ -83,12 +93,15 @@ static void judge_active(GPtrArray *findings, const struct site *site, const GPt
     struct finding *finding = NULL;
 
     if (port->obstacle) {
-        bool essential = is_essential(site, ports, port->name, strcmp(port->link_layer, "InfiniBand") == 0);
+        bool essential =
+            is_essential(site, ports, port->name, strcmp(port->link_layer, "InfiniBand") == 0);
 
-        finding = findings_add(findings, essential ? &denied : &closed, "users cannot open RDMA port %s", port->name);
+        finding = findings_add(findings, essential ? &denied : &closed,
+                               "users cannot open RDMA port %s", port->name);
         finding_observed(finding, "%s", port->obstacle);
     } else if (!worn) {
-        finding = findings_add(findings, &up, "%s is up: %g Gb/s %s", port->name, port->rate, port->link_layer);
+        finding = findings_add(findings, &up, "%s is up: %g Gb/s %s", port->name, port->rate,
+                               port->link_layer);
         finding_observed(finding, "%s", port->state);
     }
     if (finding)
@@ -101,7 +114,8 @@ static void judge_vanished(GPtrArray *findings, const struct site *site, const G
     char **names = NULL;
 
     g_ptr_array_add(remembered, NULL);
-    for (names = site->config->ports ? site->config->ports : (char **)remembered->pdata; *names; names++) {
+    for (names = site->config->ports ? site->config->ports : (char **)remembered->pdata; *names;
+         names++) {
         /* A name with a dot is a file still being written. */
         if (!strchr(*names, '.') && !ports_find(ports, *names))
             judge_inactive(findings, site, ports, *names, "no such port");
@@ -163,7 +177,8 @@ static void run(void *state, struct inspection *inspection)
     for (guint i = 0; i < ports->len; i++) {
         const struct port *port = ports->pdata[i];
 
-        g_string_append_printf(inspection->fingerprint, "%s %d %g\n", port->name, port->active, port->rate);
+        g_string_append_printf(inspection->fingerprint, "%s %d %g\n", port->name, port->active,
+                               port->rate);
     }
 }
 

@@ -60,7 +60,8 @@ static void conclude(struct errand *errand, struct proof *proof)
     const struct tool *tool = errand->tool;
 
     if (!tool->built) {
-        struct finding *finding = findings_add(proof->findings, &not_built, "mpivet was built without %s", tool->library);
+        struct finding *finding =
+            findings_add(proof->findings, &not_built, "mpivet was built without %s", tool->library);
 
         finding_observed(finding, "configure did not find it");
         finding_expected(finding, "nothing");
@@ -70,7 +71,8 @@ static void conclude(struct errand *errand, struct proof *proof)
         g_thread_join(errand->thread);
     else
         run_tool(errand);
-    tool->parse(proof->findings, tool->library, errand->helper->out->str, errand->helper->err->str, files);
+    tool->parse(proof->findings, tool->library, errand->helper->out->str, errand->helper->err->str,
+                files);
     proof_watch(proof, files);
     child_destroy(errand->helper);
 }
@@ -80,7 +82,8 @@ static void prove(const struct subject *subject, struct proof *proof, bool backg
     const struct site *site = subject->site;
     struct helper_options options = proof_helper_options(proof, site, background);
     g_autoptr(GPtrArray) ports = ports_read(site);
-    g_auto(GStrv) env = g_environ_setenv(g_strdupv(site->config->env), "MPIVET_SYSFS", site->sysfs, TRUE);
+    g_auto(GStrv) env =
+        g_environ_setenv(g_strdupv(site->config->env), "MPIVET_SYSFS", site->sysfs, TRUE);
     struct errand errands[G_N_ELEMENTS(tools)];
     size_t count = 0;
 

@@ -40,7 +40,8 @@ static void take_line(struct path *paths, char *line, GHashTable *files)
 
 static void add_untested(GPtrArray *findings, const char *library, const char *err)
 {
-    struct finding *finding = findings_add(findings, &untested, "%s had nothing to report", library);
+    struct finding *finding =
+        findings_add(findings, &untested, "%s had nothing to report", library);
 
     finding_observed(finding, "%s", *err ? err : "no result");
     finding_expected(finding, "a result from mpivet's helper");
@@ -64,12 +65,14 @@ void survey_parse_paths(GPtrArray *findings, const char *library, const char *ou
             g_string_append_printf(working, "%s%s", working->len ? ", " : "", path->name);
             continue;
         }
-        finding = findings_add(findings, &path_broken, "%s cannot move data over %s", library, path->name);
+        finding = findings_add(findings, &path_broken, "%s cannot move data over %s", library,
+                               path->name);
         finding_observed(finding, "%s", path->verb ? path->text : "no progress");
         finding_expected(finding, "messages of 8 B and 1 MiB arrive intact");
     }
     if (working->len) {
-        finding = findings_add(findings, &paths_work, "%s moves data over %s", library, working->str);
+        finding =
+            findings_add(findings, &paths_work, "%s moves data over %s", library, working->str);
         finding_observed(finding, "every byte matched");
         finding_expected(finding, "messages of 8 B and 1 MiB arrive intact");
     }
@@ -90,7 +93,8 @@ void survey_parse_adapters(GPtrArray *findings, const char *library, const char 
         if (g_strv_length(words) != 6 || strcmp(words[1], "adapter") != 0)
             continue;
         if (g_ascii_strtoll(words[3], NULL, 10) < g_ascii_strtoll(words[4], NULL, 10))
-            finding = findings_add(findings, &narrowed, "%s has a PCIe link of x%s, not x%s", words[2], words[3], words[4]);
+            finding = findings_add(findings, &narrowed, "%s has a PCIe link of x%s, not x%s",
+                                   words[2], words[3], words[4]);
         else
             finding = findings_add(findings, &adapter, "%s is near %s", words[2], words[5]);
         finding_observed(finding, "PCIe x%s, near %s", words[3], words[5]);

@@ -14,7 +14,8 @@
 
 #include "common/finding.h"
 
-/* `out` and `err` are the helper's output. Adds the paths of its `file` lines to the set `files`. */
+/* `out` and `err` are the helper's output. Adds the paths of its `file` lines to the set `files`.
+ */
 typedef void survey_parser(GPtrArray *findings, const char *library, const char *out,
                            const char *err, GHashTable *files);
 

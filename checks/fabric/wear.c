@@ -31,9 +31,11 @@ bool wear_judge_link(GPtrArray *findings, const struct site *site, const struct 
     struct finding *finding = NULL;
 
     if (known && strcmp(g_strchug(layer), port->link_layer) != 0) {
-        finding = findings_add(findings, &link_layer, "%s has changed to %s", port->name, port->link_layer);
+        finding = findings_add(findings, &link_layer, "%s has changed to %s", port->name,
+                               port->link_layer);
     } else if (known && port->rate < rate) {
-        finding = findings_add(findings, &rate_low, "%s has slowed to %g Gb/s", port->name, port->rate);
+        finding =
+            findings_add(findings, &rate_low, "%s has slowed to %g Gb/s", port->name, port->rate);
     } else {
         g_autofree char *now = g_strdup_printf("%g %s", port->rate, port->link_layer);
 
@@ -61,7 +63,8 @@ void wear_judge_errors(GPtrArray *findings, const struct site *site, const struc
     known = known && count >= before && elapsed >= 0;
     if (known && count - before >= (uint64_t)(MAX_ERRORS_AN_HOUR * MAX(elapsed, HOUR) / HOUR)) {
         g_autofree char *period = quantity_duration(elapsed);
-        struct finding *finding = findings_add(findings, &errors, "%s has rising error counters", port->name);
+        struct finding *finding =
+            findings_add(findings, &errors, "%s has rising error counters", port->name);
 
         finding_observed(finding, "%" PRIu64 " new errors in %s", count - before, period);
         finding_expected(finding, "fewer than %d an hour", MAX_ERRORS_AN_HOUR);

@@ -91,7 +91,8 @@ static int open_in(int folder, const char *path, int flags, va_list args)
     bool has_mode = (flags & O_CREAT) || (flags & O_TMPFILE) == O_TMPFILE;
 
     note_open(path, flags);
-    return (int)syscall(SYS_openat, folder, redirect(path), flags, has_mode ? va_arg(args, mode_t) : 0);
+    return (int)syscall(SYS_openat, folder, redirect(path), flags,
+                        has_mode ? va_arg(args, mode_t) : 0);
 }
 
 EXPORT int open(const char *path, int flags, ...)

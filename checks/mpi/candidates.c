@@ -15,12 +15,16 @@ static const struct {
     const char *settings;
     enum owner owner;
     bool one_node_only;
+    const char *hint; /* words in the library's output that make this the one to try first */
 } table[] = {
     {UCX_USERS, SYMPTOM_TRANSFER, "UCX_RNDV_SCHEME=get_zcopy", OWNER_STACK},
     {OPEN_MPI, SYMPTOM_TRANSFER, "OMPI_MCA_mpi_param_check=0", OWNER_STACK},
     {OPEN_MPI, SYMPTOM_WINDOW, "OMPI_MCA_osc=^ucx", OWNER_STACK},
     {OPEN_MPI, SYMPTOM_TRANSFER | SYMPTOM_WINDOW, "OMPI_MCA_btl_vader_single_copy_mechanism=none",
-     OWNER_UNKNOWN},
+     OWNER_UNKNOWN, false, "Read -1"},
+    {OPEN_MPI, SYMPTOM_TRANSFER | SYMPTOM_WINDOW,
+     "OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_osc=^ucx", OWNER_UNKNOWN, false,
+     "Read -1"},
     {MPICH, SYMPTOM_TRANSFER | SYMPTOM_WINDOW, "MPIR_CVAR_CH4_CMA_ENABLE=0", OWNER_UNKNOWN},
     {OPEN_MPI, EARLY | SYMPTOM_NETWORK, "OMPI_MCA_pml=^ucx", OWNER_STACK},
     {OPEN_MPI, EARLY | SYMPTOM_NETWORK, "OMPI_MCA_pml=ob1", OWNER_STACK},
@@ -50,7 +54,7 @@ enum symptom candidates_symptom(const char *finding_id)
         {SYMPTOM_INIT, {"mpi.init", "mpi.libfabric-load", "mpi.world-size"}},
         {SYMPTOM_TRANSFER, {"mpi.transfer", "mpi.waitall", "mpi.collective", "mpi.wrong-data"}},
         {SYMPTOM_WINDOW, {"mpi.shared-window", "mpi.one-sided"}},
-{SYMPTOM_TRANSFER | SYMPTOM_WINDOW, {"mpi.timeout"}},
+        {SYMPTOM_TRANSFER | SYMPTOM_WINDOW, {"mpi.timeout"}},
         {SYMPTOM_NO_SHM, {"mpi.shm-fallback"}},
         {SYMPTOM_NETWORK, {"mpi.off-node", "mpi.off-node-hidden"}},
         {SYMPTOM_NO_RDMA, {"mpi.tcp-fallback", "mpi.rdma-unused"}},
@@ -72,11 +76,12 @@ static void candidate_destroy(void *data)
     g_free(candidate);
 }
 
-static void add(GPtrArray *list, const char *settings, enum owner owner, bool one_node_only)
+static void add(GPtrArray *list, const char *settings, enum owner owner, bool one_node_only,
+                bool hinted)
 {
     struct candidate *candidate = g_new(struct candidate, 1);
 
-    *candidate = (struct candidate){g_strsplit(settings, " ", -1), owner, one_node_only};
+    *candidate = (struct candidate){g_strsplit(settings, " ", -1), owner, one_node_only, hinted};
     g_ptr_array_add(list, candidate);
 }
 
@@ -85,16 +90,18 @@ static void add_removals(GPtrArray *list, char **env)
     for (; *env; env++) {
         g_autofree char *name = g_strndup(*env, strcspn(*env, "="));
 
-        if (g_regex_match_simple("^(OMPI_MCA|PMIX_MCA|PRTE_MCA|UCX|FI|I_MPI|MPIR_CVAR)_\\w+$", name, 0, 0))
-            add(list, name, OWNER_STACK, false);
+        if (g_regex_match_simple("^(OMPI_MCA|PMIX_MCA|PRTE_MCA|UCX|FI|I_MPI|MPIR_CVAR)_\\w+$", name,
+                                 0, 0))
+            add(list, name, OWNER_STACK, false, false);
     }
 }
 
-static void add_table(GPtrArray *list, enum symptom symptom, enum family family)
+static void add_table(GPtrArray *list, enum symptom symptom, enum family family, const char *output)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
         if ((table[i].families & family) && (table[i].symptoms & symptom))
-            add(list, table[i].settings, table[i].owner, table[i].one_node_only);
+            add(list, table[i].settings, table[i].owner, table[i].one_node_only,
+                table[i].hint && output && strstr(output, table[i].hint));
     }
 }
 
@@ -105,10 +112,12 @@ static int by_merit(const void *first, const void *second)
 
     if (a->one_node_only != b->one_node_only)
         return a->one_node_only - b->one_node_only;
+    if (a->hinted != b->hinted)
+        return b->hinted - a->hinted;
     return (int)g_strv_length(a->settings) - (int)g_strv_length(b->settings);
 }
 
-GPtrArray *candidates_for(enum symptom symptom, const char *version, char **env)
+GPtrArray *candidates_for(enum symptom symptom, const char *version, const char *output, char **env)
 {
     GPtrArray *list = g_ptr_array_new_with_free_func(candidate_destroy);
     enum family family = version && strstr(version, "Open MPI") ? OPEN_MPI
@@ -120,7 +129,7 @@ GPtrArray *candidates_for(enum symptom symptom, const char *version, char **env)
 
     if (!late)
         add_removals(list, env);
-    add_table(list, symptom, family);
+    add_table(list, symptom, family, output);
     if (late)
         add_removals(list, env);
     g_ptr_array_sort(list, by_merit);

@@ -16,15 +16,17 @@ enum symptom {
 };
 
 struct candidate {
-    char **settings; /* NAME=value, or NAME to unset it */
+    char **settings;  /* NAME=value, or NAME to unset it */
     enum owner owner; /* whose fault it is if this cures it */
     bool one_node_only;
+    bool hinted; /* the library's own output points to it */
 };
 
 enum symptom candidates_symptom(const char *finding_id);
 
-/* A list of struct candidate, best first: fewer settings before more, and those that suit every
- * job before those for one node. `version` is the library's own description, or NULL. */
-GPtrArray *candidates_for(enum symptom symptom, const char *version, char **env);
+/* A list of struct candidate, best first: those that suit every job, then those hinted at, then
+ * those with fewer settings. `version` and `output` are the library's own, or NULL. */
+GPtrArray *candidates_for(enum symptom symptom, const char *version, const char *output,
+                          char **env);
 
 #endif

@@ -45,8 +45,8 @@ static bool passes(const struct patient *patient, const struct finding_kind *com
 }
 
 /* Most candidates fail on the node, which costs a third as much to learn. */
-static bool cures(const struct patient *patient, const struct finding_kind *complained, const struct candidate *candidate,
-                  const struct helper_options *options)
+static bool cures(const struct patient *patient, const struct finding_kind *complained,
+                  const struct candidate *candidate, const struct helper_options *options)
 {
     g_auto(GStrv) env =
         environment_merge(g_strdupv(patient->installation->env), candidate->settings);
@@ -81,13 +81,14 @@ void cure_search(const struct patient *patient, GPtrArray *findings, bool backgr
 {
     const struct finding *first = complaint(findings);
     const struct transcript *on_node = patient->evidence->last[TRIAL_ON_NODE];
-    g_autoptr(GPtrArray) candidates = candidates_for(
-        symptom_of(first), on_node->version, patient->installation->env);
+    g_autoptr(GPtrArray) candidates =
+        candidates_for(first ? symptom_of(first) : SYMPTOM_NONE, on_node->version, on_node->output,
+                       patient->installation->env);
     struct helper_options options = patient->options;
     int64_t deadline = g_get_monotonic_time() + 4 * options.timeout;
 
     options.background = background;
-    for (guint i = 0; i < candidates->len && g_get_monotonic_time() < deadline; i++) {
+    for (guint i = 0; first && i < candidates->len && g_get_monotonic_time() < deadline; i++) {
         const struct candidate *candidate = candidates->pdata[i];
 
         if (!cures(patient, first->kind, candidate, &options))
@@ -97,7 +98,8 @@ void cure_search(const struct patient *patient, GPtrArray *findings, bool backgr
             return;
         for (guint j = 0; j < findings->len; j++) {
             struct finding *finding = findings->pdata[j];
-            bool covered = !candidate->one_node_only || !(finding->kind->traits & TRAIT_BETWEEN_NODES);
+            bool covered =
+                !candidate->one_node_only || !(finding->kind->traits & TRAIT_BETWEEN_NODES);
 
             if (covered && (finding == first || finding->kind->status == STATUS_FAIL))
                 record(finding, candidate);

@@ -7,7 +7,7 @@
 struct evidence {
     struct transcript *last[TRIAL_COUNT];  /* NULL for a trial that was not run */
     struct transcript *first[TRIAL_COUNT]; /* the run that did not pass and was repeated, or NULL */
-    char *libfabric_error;                 /* why libfabric does not load, if that was the trouble */
+    char *libfabric_error; /* why libfabric does not load, if that was the trouble */
 };
 
 /* Runs the `wanted` trials side by side. With `confirm`, repeats each that does not pass and looks

@@ -136,8 +136,9 @@ static char *find_launcher(const struct stack *stack, const char *library, char 
     if (launcher)
         return launcher;
     if (g_str_has_prefix(library, SYSTEM_LIBRARIES "/libmpi"))
-        return first_in("/usr/bin", (const char *[]){
-                                        strstr(library, "mpich") ? "mpiexec.mpich" : "mpiexec.openmpi", NULL});
+        return first_in(
+            "/usr/bin",
+            (const char *[]){strstr(library, "mpich") ? "mpiexec.mpich" : "mpiexec.openmpi", NULL});
     return strcmp(prefix, "/") == 0 ? NULL : launcher_in(bin);
 }
 

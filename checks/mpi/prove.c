@@ -42,7 +42,8 @@ static void examine(const struct subject *subject, struct proof *proof, struct p
     const struct site *site = subject->site;
     const struct transcript *off_node = NULL;
 
-    patient->standard = (struct standard){expectation_of(site, subject->stack), ports_any_active(site)};
+    patient->standard =
+        (struct standard){expectation_of(site, subject->stack), ports_any_active(site)};
     patient->wanted[TRIAL_ON_NODE] = true;
     patient->wanted[TRIAL_OFF_NODE] =
         patient->standard.transport != TRANSPORT_NONE

@@ -144,6 +144,7 @@ bool transcript_used(const struct transcript *transcript, const char *kind)
 bool transcript_is_final(const struct transcript *transcript)
 {
     if (transcript->outcome == OUTCOME_PASSED)
-        return transcript->goal < PHASE_FINALIZE || transcript->phase == PHASE_DONE || transcript->problem;
+        return transcript->goal < PHASE_FINALIZE || transcript->phase == PHASE_DONE
+               || transcript->problem;
     return transcript->outcome != OUTCOME_OPEN;
 }

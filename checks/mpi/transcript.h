@@ -17,7 +17,7 @@ enum outcome {
 };
 
 struct transcript {
-    enum phase goal; /* the phases before this one are the test */
+    enum phase goal;      /* the phases before this one are the test */
     enum outcome outcome; /* the first verdict stands */
     enum phase phase;     /* where it went wrong, else how far every rank has come */
     char *problem;        /* what went wrong, there or in finalize */

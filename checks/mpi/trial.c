@@ -15,13 +15,15 @@ static const enum phase goals[TRIAL_COUNT] = {
 };
 
 /* Launchers close descriptors and resolve paths afresh, so the ranks reach both the report pipe
- * and the probe through this shell's folder in /proc. Launchers leave files too, so they are traced. The variables allow two ranks on one core. */
+ * and the probe through this shell's folder in /proc. Launchers leave files too, so they are
+ * traced. The variables allow two ranks on one core. */
 static const char launcher_script[] =
     "exec 4>&1 >&2 </dev/null; export " CHANNEL_VARIABLE "=/proc/$$/fd "
     "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none "
     "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe; "
-    "(cd && LD_PRELOAD=\"/proc/$$/cwd/trace.so $LD_PRELOAD\" exec \"$0\" -n " G_STRINGIFY(PROOF_RANKS) " /proc/$$/cwd/probe \"$@\"); "
-    "echo 0 launcher $? >&4";
+    "(cd && LD_PRELOAD=\"/proc/$$/cwd/trace.so $LD_PRELOAD\" exec \"$0\" -n " G_STRINGIFY(
+        PROOF_RANKS) " /proc/$$/cwd/probe \"$@\"); "
+                     "echo 0 launcher $? >&4";
 
 static struct child *start(enum trial trial, const struct installation *installation,
                            struct helper_options options, GError **error)
@@ -29,8 +31,9 @@ static struct child *start(enum trial trial, const struct installation *installa
     const char *goal = phase_name(goals[trial]);
     const char *ours[] = {"launch", trial == TRIAL_OFF_NODE ? "apart" : "together",
                           installation->library, goal, NULL};
-    const char *theirs[] = {"/bin/sh", "-c", launcher_script, installation->launcher,
-                            installation->library, goal, NULL};
+    const char *theirs[] = {
+        "/bin/sh", "-c", launcher_script, installation->launcher, installation->library,
+        goal,      NULL};
     g_auto(GStrv) for_ranks = environment_prefix(installation->env, RANK_PREFIX);
 
     options.env = trial == TRIAL_LAUNCHER ? installation->env : for_ranks;

@@ -16,9 +16,9 @@ static const struct finding_kind proved = {"mpi.proved", STATUS_PASS};
 static const struct finding_kind setup = {
     "mpi.setup", STATUS_FAIL, OWNER_UNKNOWN,
     "run the stack's setup command in a login shell as an ordinary user, and correct it"};
-static const struct finding_kind libfabric = {
-    "mpi.libfabric-load", STATUS_FAIL, OWNER_UNKNOWN,
-    "install or repair libfabric.so.1, or give the stack the setup command that puts it on the path"};
+static const struct finding_kind libfabric = {"mpi.libfabric-load", STATUS_FAIL, OWNER_UNKNOWN,
+                                              "install or repair libfabric.so.1, or give the stack "
+                                              "the setup command that puts it on the path"};
 static const struct finding_kind memlock = {
     "mpi.memlock", STATUS_FAIL, OWNER_UNKNOWN,
     "set LimitMEMLOCK=infinity in slurmd.service and restart slurmd"};
@@ -107,11 +107,13 @@ void verdict_describe(struct finding *finding, const struct transcript *run)
     g_autofree char *waited = quantity_duration(run->duration);
 
     if (run->outcome == OUTCOME_OPEN)
-        finding_observed(finding, "no progress in the %s phase after %s", phase_name(run->phase), waited);
+        finding_observed(finding, "no progress in the %s phase after %s", phase_name(run->phase),
+                         waited);
     else
         finding_observed(finding, "%s", run->problem ? run->problem : "MPI_Finalize hung");
-    finding_expected(finding, "%s", run->phase < PHASE_FINALIZE ? phases[run->phase].expected
-                                                                : "MPI_Finalize returns on every rank");
+    finding_expected(finding, "%s",
+                     run->phase < PHASE_FINALIZE ? phases[run->phase].expected
+                                                 : "MPI_Finalize returns on every rank");
     json_object_set_new(finding->details, "output", output_lines(run->output));
 }
 
@@ -119,13 +121,15 @@ void verdict_describe(struct finding *finding, const struct transcript *run)
 bool verdict_blames_memlock(const struct transcript *run)
 {
     return run->outcome != OUTCOME_PASSED && run->output
-           && g_regex_match_simple("max locked memory|ibv_(reg_mr|create_[cq][pq]).*Cannot allocate memory",
-                                   run->output, 0, 0);
+           && g_regex_match_simple(
+               "max locked memory|ibv_(reg_mr|create_[cq][pq]).*Cannot allocate memory",
+               run->output, 0, 0);
 }
 
 static struct finding *add_memlock(GPtrArray *findings, const struct transcript *run)
 {
-    struct finding *finding = findings_add(findings, &memlock, "MPI cannot lock enough memory for RDMA");
+    struct finding *finding =
+        findings_add(findings, &memlock, "MPI cannot lock enough memory for RDMA");
 
     verdict_describe(finding, run);
     return finding;
@@ -140,15 +144,18 @@ static struct finding *add_trouble(GPtrArray *findings, const struct evidence *e
     if (verdict_blames_memlock(run))
         return add_memlock(findings, run);
     if (evidence->libfabric_error)
-        finding = findings_add(findings, &libfabric, "MPI_Init fails because libfabric does not load");
+        finding =
+            findings_add(findings, &libfabric, "MPI_Init fails because libfabric does not load");
     else if (run->outcome == OUTCOME_OPEN)
         finding = findings_add(findings, &timeout, "MPI made no progress in the %s phase", phase);
     else if (run->outcome == OUTCOME_CORRUPT)
-        finding = findings_add(findings, &wrong_data, "MPI delivers wrong data in the %s phase", phase);
+        finding =
+            findings_add(findings, &wrong_data, "MPI delivers wrong data in the %s phase", phase);
     else if (run->outcome == OUTCOME_CANNOT || run->phase == PHASE_START)
         finding = findings_add(findings, &untested, "mpivet could not test this stack");
     else
-        finding = findings_add(findings, &phases[run->phase].kind, "%s", phases[run->phase].symptom);
+        finding =
+            findings_add(findings, &phases[run->phase].kind, "%s", phases[run->phase].symptom);
     verdict_describe(finding, run);
     if (evidence->libfabric_error)
         finding_observed(finding, "%s", evidence->libfabric_error);
@@ -175,7 +182,8 @@ static const char *transport_of(const struct transcript *run)
     return run && run->outcome == OUTCOME_PASSED ? run->transport : NULL;
 }
 
-static struct finding *add_pass(GPtrArray *findings, const struct evidence *evidence, const char *version)
+static struct finding *add_pass(GPtrArray *findings, const struct evidence *evidence,
+                                const char *version)
 {
     const struct transcript *run = evidence->last[TRIAL_ON_NODE];
     const struct transcript *lapse = find_lapse(evidence);
@@ -190,9 +198,11 @@ static struct finding *add_pass(GPtrArray *findings, const struct evidence *evid
         finding = findings_add(findings, &finalize, "%s works but does not end cleanly", version);
         verdict_describe(finding, run);
     } else {
-        finding = findings_add(findings, &proved, "%s works: %s on the node%s%s%s", version, run->transport,
-                               off_node ? ", " : "", off_node ? off_node : "", off_node ? " off it" : "");
-        finding_observed(finding, "%d ranks, started over %s, passed every phase", PROOF_RANKS, run->wire_up);
+        finding = findings_add(findings, &proved, "%s works: %s on the node%s%s%s", version,
+                               run->transport, off_node ? ", " : "", off_node ? off_node : "",
+                               off_node ? " off it" : "");
+        finding_observed(finding, "%d ranks, started over %s, passed every phase", PROOF_RANKS,
+                         run->wire_up);
         finding_expected(finding, "every rank verifies every byte of every phase");
     }
     return finding;
@@ -230,16 +240,18 @@ static json_t *clean_or_null(const char *text)
     return line ? json_string(line) : json_null();
 }
 
-void verdict_add(GPtrArray *findings, const struct evidence *evidence, const struct standard *standard)
+void verdict_add(GPtrArray *findings, const struct evidence *evidence,
+                 const struct standard *standard)
 {
     const struct transcript *run = evidence->last[TRIAL_ON_NODE];
     const struct transcript *apart = evidence->last[TRIAL_OFF_NODE];
     g_autofree char *version = short_version(run->version);
     bool passed = run->outcome == OUTCOME_PASSED;
-    struct finding *finding = passed ? add_pass(findings, evidence, version) : add_trouble(findings, evidence);
+    struct finding *finding =
+        passed ? add_pass(findings, evidence, version) : add_trouble(findings, evidence);
     g_autoptr(json_t) details =
-        json_pack("{s:s?, s:o, s:{s:o, s:o}, s:I}", "version", run->version ? version : NULL, "phases",
-                  phase_results(evidence, finding->kind->status), "transport", "on_node",
+        json_pack("{s:s?, s:o, s:{s:o, s:o}, s:I}", "version", run->version ? version : NULL,
+                  "phases", phase_results(evidence, finding->kind->status), "transport", "on_node",
                   clean_or_null(transport_of(run)), "off_node", clean_or_null(transport_of(apart)),
                   "proof_ms", (json_int_t)(run->duration / MILLISECOND));
 
@@ -251,9 +263,10 @@ void verdict_add(GPtrArray *findings, const struct evidence *evidence, const str
 
 void verdict_add_unresolved(GPtrArray *findings, const GError *error)
 {
-    struct finding *finding = error->code == INSTALLATION_BROKEN
-                                  ? findings_add(findings, &setup, "the stack's setup command fails")
-                                  : findings_add(findings, &untested, "mpivet could not test this stack");
+    struct finding *finding =
+        error->code == INSTALLATION_BROKEN
+            ? findings_add(findings, &setup, "the stack's setup command fails")
+            : findings_add(findings, &untested, "mpivet could not test this stack");
 
     finding_observed(finding, "%s", error->message);
     finding_expected(finding, "a setup command that succeeds and puts MPI on the search paths");

@@ -57,14 +57,15 @@ static void judge_off_node(GPtrArray *findings, const struct transcript *run,
                            const struct standard *standard)
 {
     if (run->outcome != OUTCOME_PASSED) {
-        verdict_describe(is_undecided(run)
-                             ? findings_add(findings, &off_node_unknown,
-                                            "MPI between nodes gave no result" SAFE)
-                             : findings_add(findings, &off_node, "MPI between nodes fails" SAFE),
-                         run);
+        verdict_describe(
+            is_undecided(run)
+                ? findings_add(findings, &off_node_unknown, "MPI between nodes gave no result" SAFE)
+                : findings_add(findings, &off_node, "MPI between nodes fails" SAFE),
+            run);
     } else if (transcript_used(run, "shm")) {
-        add_route(findings, &off_node_hidden, "the stack kept to shared memory when told to use the network",
-                  run, "tcp or rdma");
+        add_route(findings, &off_node_hidden,
+                  "the stack kept to shared memory when told to use the network", run,
+                  "tcp or rdma");
     } else if (transcript_used(run, "tcp") && standard->transport == TRANSPORT_RDMA) {
         add_route(findings, &tcp_fallback, "MPI between nodes falls back to TCP" SAFE, run, "rdma");
     } else if (transcript_used(run, "tcp") && standard->transport == TRANSPORT_AUTO

@@ -59,6 +59,8 @@ static struct slurm_node *parse_node(const char *record)
         take(&node->notes[NOTE_COMMENT], lines[i], "   Comment=", "");
         take(&node->notes[NOTE_EXTRA], lines[i], "   Extra=", "");
     }
+    if (node->reason && g_str_has_prefix(node->reason, MARK) && g_strrstr(node->reason, " ["))
+        *g_strrstr(node->reason, " [") = '\0'; /* who set it, and when */
     if (state)
         read_state(node, state);
     node->ordinary &= !node->reason;

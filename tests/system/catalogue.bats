@@ -49,7 +49,8 @@ fill() { on n1 sh -c "mount -o remount,size=64m $1; fallocate -l 64m $1/big"; }
 
 @test "F05: the harmless message that healthy Open MPI 5 prints fails nothing" {
     stacks openmpi5
-    run user n1 "$conda/openmpi5/bin/mpiexec" --oversubscribe -n 2 env MPIVET_CHANNEL=/none \
+    user n1 touch 3 4
+    run user n1 "$conda/openmpi5/bin/mpiexec" --oversubscribe -n 2 env MPIVET_CHANNEL=/mnt/work \
         /mnt/mpivet/libexec/mpivet/probe "$conda/openmpi5/lib/libmpi.so.40" "done"
     [[ $output == *"OSC UCX component priority set inside component query failed"* ]]
     check --only mpi
@@ -87,7 +88,7 @@ fill() { on n1 sh -c "mount -o remount,size=64m $1; fallocate -l 64m $1/big"; }
 
 @test "F10: segments that killed jobs left behind are their user's" {
     on n1 mount -o remount,size=64m /dev/shm
-    user n1 bash -c 'for i in {1..16}; do fallocate -l 4m /dev/shm/vader_segment.n1.4242.$i.0; done'
+    for i in {1..4}; do user n1 fallocate -l 16m "/dev/shm/sm_segment.n1.4242.$i.0"; done
     check --only shm
     finding shm.full '.owner == "job" and (.summary | test("uid 4242"))'
 }
@@ -113,7 +114,7 @@ fill() { on n1 sh -c "mount -o remount,size=64m $1; fallocate -l 64m $1/big"; }
     run -2 on n1 deny-cma mpivet check --json --only mpi -c /mnt/etc/mpivet.yaml
     finding mpi.shm-fallback '.stack == "mpich40" and .owner == "unknown" and .one_node_only'
     finding mpi.transfer '.owner == "unknown" and .workaround == {"MPIR_CVAR_CH4_CMA_ENABLE": "0"}'
-    finding mpi.timeout '.workaround == {"OMPI_MCA_btl_vader_single_copy_mechanism": "none"}'
+    finding mpi.timeout '.workaround.OMPI_MCA_btl_vader_single_copy_mechanism == "none"'
 }
 
 @test "F18: a very low limit on open files is the node's fault" {

@@ -83,7 +83,7 @@ has_proofs() { (($(proofs) >= $1)); }
     on n1 cp /mnt/mpivet/bin/faulty-mpich.so /run/libmpi.so
     configure 'stacks: [{name: extra, library: /run/libmpi.so, gate: false, env: {FAULT: slow}}]'
     "$cluster" start n1
-    on n1 touch /run/libmpi.so
+    on n1 ip link set ib0 down
     gate n1
     daemon_reports n1 mpi.pending
     eventually daemon_reports n1 mpi.proved

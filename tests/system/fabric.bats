@@ -108,6 +108,8 @@ start_on_fake_ports() {
     same "$(drained) $(job_field "$job" restartcnt)" "n1 0"
     node_noted n1 Reason "mpivet: RDMA port mlx5_0:1 is down (fabric.port-down)"
     on ctl scontrol update nodename=n1 state=resume
+    all_idle() { [[ $(on ctl sinfo -h -o '%t %D') == "idle 3" ]]; }
+    eventually all_idle
     job=$(submit -N2 --wrap true)
     eventually job_is "$job" COMPLETED
     same "$(job_field "$job" nodelist) $(job_field "$job" restartcnt)" "n[2-3] 1"

@@ -14,7 +14,7 @@ lab_up() {
 
 teardown() {
     [[ -d ${LAB_DIR:-} ]] || return 0
-    [[ -n ${BATS_TEST_COMPLETED:-} ]] || tail -n 15 "$LAB_DIR"/log/{mpivetd-*,slurmctld}.log || :
+    [[ -n ${BATS_TEST_COMPLETED:-} ]] || tail -n 15 "$LAB_DIR"/log/{mpivetd-*,slurmctld}.log 2>/dev/null || :
     "$cluster" down
 }
 

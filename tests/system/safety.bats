@@ -58,6 +58,15 @@ load lab
     same "$(sort "$LAB_DIR/work/started" | xargs)" "1 2"
 }
 
+@test "a heterogeneous job is requeued whole, from its second component's node" {
+    lab_up plugin 3
+    break_shm n2
+    job=$(submit -N1 -c4 : -N1 -c4 --wrap true)
+    eventually job_noted "$job+0" "requeue 1 of 3, from n2"
+    eventually job_is "$job+0" COMPLETED
+    same "$(drained) $(job_field "$job+1" nodelist)" "n2 n3"
+}
+
 @test "jobs that cannot be requeued run, with a warning" {
     lab_up plugin 2
     break_shm n1

@@ -1,5 +1,6 @@
 #include "daemon/policy.h"
 
+#include "checks/blame.h"
 #include "common/quantity.h"
 #include "tests/unit/unit.h"
 
@@ -43,6 +44,36 @@ TEST(a_pending_proof_neither_raises_nor_clears_a_flag)
                                    .traits = TRAIT_NO_VERDICT | TRAIT_PENDING};
 
     assert_int_equal(fate(pending, EVENT_PROLOG, HOUR), NODE_UNCHANGED);
+}
+
+TEST(a_fault_between_nodes_spares_a_one_node_job_unless_mpi_fails_there_too)
+{
+    static const struct finding_kind port = {"fabric.port-down", STATUS_FAIL, OWNER_NODE, NULL,
+                                             TRAIT_BETWEEN_NODES};
+    static const struct finding_kind init = {"mpi.init", STATUS_FAIL, OWNER_UNKNOWN};
+    struct request small = {.event = EVENT_PROLOG, .job = 1, .one_node = true};
+    struct request large = {.event = EVENT_PROLOG, .job = 1};
+    g_autoptr(GPtrArray) findings = findings_new();
+
+    findings_add(findings, &port, "down");
+    assert_false(policy_bears_on_job(findings, &small));
+    assert_true(policy_bears_on_job(findings, &large));
+    findings_add(findings, &init, "fails");
+    blame_assign(findings);
+    assert_true(policy_bears_on_job(findings, &small));
+}
+
+TEST(an_owner_taken_from_a_warning_never_drains)
+{
+    static const struct finding_kind limit = {"limits.memlock-low", STATUS_WARN, OWNER_NODE};
+    static const struct finding_kind memlock = {"mpi.memlock", STATUS_FAIL, OWNER_UNKNOWN};
+    g_autoptr(GPtrArray) findings = findings_new();
+    const struct finding *effect = findings_add(findings, &memlock, "fails");
+
+    findings_add(findings, &limit, "low");
+    blame_assign(findings);
+    assert_int_equal(effect->owner, OWNER_NODE);
+    assert_int_equal(policy_decide_node(findings, EVENT_PROLOG, HOUR).fate, NODE_FLAG);
 }
 
 TEST(the_drain_budget_is_the_larger_of_two_nodes_and_two_percent)

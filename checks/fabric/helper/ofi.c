@@ -51,6 +51,9 @@ static struct fi_info *find_provider(const char *path)
         setenv("FI_PROVIDER", path, 1);
     else
         unsetenv("FI_PROVIDER");
+    /* The default receive queues take a hundred megabytes, for one message at a time. */
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "16", 0);
+    setenv("FI_OFI_RXM_MSG_TX_SIZE", "16", 0);
     fi_getinfo(FI_VERSION(1, 9), NULL, NULL, 0, hints, &info);
     while (info && !serves(info, path))
         info = info->next;
@@ -74,7 +77,8 @@ struct link *link_open(const char *path)
         char name[256];
         size_t length = sizeof name;
 
-        CALL(fi_cq_open, domain, &(struct fi_cq_attr){.format = FI_CQ_FORMAT_CONTEXT}, &link.queues[i], NULL);
+        CALL(fi_cq_open, domain, &(struct fi_cq_attr){.format = FI_CQ_FORMAT_CONTEXT},
+             &link.queues[i], NULL);
         CALL(fi_endpoint, domain, info, &link.endpoints[i], NULL);
         CALL(fi_ep_bind, link.endpoints[i], &table->fid, 0);
         CALL(fi_ep_bind, link.endpoints[i], &link.queues[i]->fid, FI_TRANSMIT | FI_RECV);
@@ -111,7 +115,8 @@ void link_move(struct link *link, void *from, void *to, size_t size)
     ssize_t sent = 0;
 
     CALL(fi_recv, link->endpoints[1], to, size, NULL, FI_ADDR_UNSPEC, &contexts[1]);
-    while ((sent = fi_send(link->endpoints[0], from, size, NULL, link->addresses[1], &contexts[0])) == -FI_EAGAIN)
+    while ((sent = fi_send(link->endpoints[0], from, size, NULL, link->addresses[1], &contexts[0]))
+           == -FI_EAGAIN)
         progress(link);
     require(sent, "fi_send");
     for (int completed = 0; completed < 2;)

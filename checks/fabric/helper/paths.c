@@ -63,7 +63,8 @@ int main(int argc, char **argv)
 
         speak_as(i);
         if (children[i] > 0 && waitid(P_PID, (id_t)children[i], &end, WEXITED | WNOWAIT) == 0)
-            report("fail", "the test ended with %s %d", end.si_code == CLD_EXITED ? "status" : "signal", end.si_status);
+            report("fail", "the test ended with %s %d",
+                   end.si_code == CLD_EXITED ? "status" : "signal", end.si_status);
     }
     free(children);
     return EXIT_SUCCESS;

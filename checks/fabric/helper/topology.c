@@ -9,22 +9,28 @@
 
 static void report_adapter(hwloc_topology_t topology, hwloc_obj_t device, const char *sysfs)
 {
-    hwloc_obj_t near = hwloc_get_non_io_ancestor_obj(topology, device);
+    hwloc_obj_t near = NULL;
     char current[ATTRIBUTE_SIZE];
     char widest[ATTRIBUTE_SIZE];
     char nodes[64];
     char cpus[128];
 
     /* hwloc knows the link's speed, but not what it could be. A virtual function has width 0. */
-    if (!attribute_read(current, "%s/class/infiniband/%s/device/current_link_width", sysfs, device->name)
-        || !attribute_read(widest, "%s/class/infiniband/%s/device/max_link_width", sysfs, device->name)
+    if (!attribute_read(current, "%s/class/infiniband/%s/device/current_link_width", sysfs,
+                        device->name)
+        || !attribute_read(widest, "%s/class/infiniband/%s/device/max_link_width", sysfs,
+                           device->name)
         || strcmp(current, "0") == 0 || strcmp(widest, "255") == 0) {
         strcpy(current, "?");
         strcpy(widest, "?");
     }
+    near = hwloc_get_non_io_ancestor_obj(topology, device);
+    if (!near)
+        return;
     hwloc_bitmap_list_snprintf(nodes, sizeof nodes, near->nodeset);
     hwloc_bitmap_list_snprintf(cpus, sizeof cpus, near->cpuset);
-    printf("0 adapter %s %s %s NUMA node %s, CPUs %s\n", device->name, current, widest, nodes, cpus);
+    printf("0 adapter %s %s %s NUMA node %s, CPUs %s\n", device->name, current, widest, nodes,
+           cpus);
 }
 
 int main(void)

@@ -28,7 +28,8 @@ static ucp_context_h open_context(const char *path)
 
     require(ucp_config_read(NULL, NULL, &config), "ucp_config_read");
     require(ucp_config_modify(config, "TLS", transports), "ucp_config_modify");
-    require(ucp_config_modify(config, "NET_DEVICES", strchr(path, ':') ? path : "all"), "ucp_config_modify");
+    require(ucp_config_modify(config, "NET_DEVICES", strchr(path, ':') ? path : "all"),
+            "ucp_config_modify");
     status = ucp_init(&params, config, &context);
     ucp_config_release(config);
     require(status, "ucp_init");
@@ -44,7 +45,8 @@ struct link *link_open(const char *path)
     size_t length = 0;
 
     for (int i = 0; i < 2; i++)
-        require(ucp_worker_create(context, &(ucp_worker_params_t){0}, &link.workers[i]), "ucp_worker_create");
+        require(ucp_worker_create(context, &(ucp_worker_params_t){0}, &link.workers[i]),
+                "ucp_worker_create");
     require(ucp_worker_get_address(link.workers[1], &address, &length), "ucp_worker_get_address");
     params.address = address;
     require(ucp_ep_create(link.workers[0], &params, &link.endpoint), "ucp_ep_create");
@@ -55,7 +57,8 @@ static void complete(struct link *link, ucs_status_ptr_t request, const char *fu
 {
     ucs_status_t status = UCS_PTR_STATUS(request);
 
-    while (UCS_PTR_IS_PTR(request) && (status = ucp_request_check_status(request)) == UCS_INPROGRESS) {
+    while (UCS_PTR_IS_PTR(request)
+           && (status = ucp_request_check_status(request)) == UCS_INPROGRESS) {
         if (ucp_worker_progress(link->workers[0]) + ucp_worker_progress(link->workers[1]) == 0)
             usleep(100);
     }

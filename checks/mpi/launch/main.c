@@ -43,9 +43,12 @@ static char **rank_environment(const struct job *job, int rank)
 {
     g_autofree char *number = g_strdup_printf("%d", rank);
     const char *const settings[][2] = {
-        {"MPIVET_RANK", number},     {"PMI_FD", G_STRINGIFY(PMI_FD)},
-        {"PMI_RANK", number},        {"PMI_SIZE", G_STRINGIFY(PROOF_RANKS)},
-        {"MPI_LOCALRANKID", job->layout.nodes > 1 ? "0" : number}, {"MPI_LOCALNRANKS", job->layout.nodes > 1 ? "1" : G_STRINGIFY(PROOF_RANKS)},
+        {"MPIVET_RANK", number},
+        {"PMI_FD", G_STRINGIFY(PMI_FD)},
+        {"PMI_RANK", number},
+        {"PMI_SIZE", G_STRINGIFY(PROOF_RANKS)},
+        {"MPI_LOCALRANKID", job->layout.nodes > 1 ? "0" : number},
+        {"MPI_LOCALNRANKS", job->layout.nodes > 1 ? "1" : G_STRINGIFY(PROOF_RANKS)},
     };
     char **env = g_strdupv(job->env);
 
@@ -149,7 +152,8 @@ static void split(struct job *job)
     if (twin < 0)
         err(EXIT_FAILURE, "cannot start the second launcher");
     close(ends[!node]);
-    job->layout = (struct layout){.nodes = 2, .node = node, .first = node, .count = 1, .relay = ends[node]};
+    job->layout =
+        (struct layout){.nodes = 2, .node = node, .first = node, .count = 1, .relay = ends[node]};
     folder = g_strdup_printf("%s/%d", getenv("HOME"), node);
     if (mkdir(folder, 0700) < 0)
         err(EXIT_FAILURE, "cannot make %s", folder);

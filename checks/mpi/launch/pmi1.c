@@ -93,7 +93,8 @@ static void share_news(struct pmi1 *pmi1)
         const char *space = strchr(lines[i], ' ');
 
         if (space)
-            g_hash_table_insert(pmi1->store, g_strndup(lines[i], (gsize)(space - lines[i])), g_strdup(space + 1));
+            g_hash_table_insert(pmi1->store, g_strndup(lines[i], (gsize)(space - lines[i])),
+                                g_strdup(space + 1));
     }
     g_string_truncate(pmi1->news, 0);
 }

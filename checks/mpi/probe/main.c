@@ -2,17 +2,17 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <signal.h>
-#include <string.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "checks/mpi/probe/abi.h"
-#include "checks/mpi/probe/phases.h"
 #include "checks/helper/report.h"
 #include "checks/helper/trace.h"
+#include "checks/mpi/probe/abi.h"
+#include "checks/mpi/probe/phases.h"
 
 void *abi_symbol(const char *name)
 {

@@ -7,11 +7,11 @@
 
 #include <stdlib.h>
 
-#include "checks/mpi/probe/abi.h"
-#include "checks/mpi/probe/route.h"
 #include "checks/helper/payload.h"
 #include "checks/helper/report.h"
 #include "checks/helper/trace.h"
+#include "checks/mpi/probe/abi.h"
+#include "checks/mpi/probe/route.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 #define SMALL 8

@@ -46,27 +46,35 @@ static void examine(struct usage *usage, DIR *descriptors, const char *name)
     }
 }
 
-static bool same_host(const struct sockaddr *a, const struct sockaddr *b)
+union address {
+    struct sockaddr any;
+    struct sockaddr_in v4;
+    struct sockaddr_in6 v6;
+};
+
+static bool same_host(const struct sockaddr *a, const union address *b)
 {
-    if (!a || a->sa_family != b->sa_family)
+    if (!a || a->sa_family != b->any.sa_family)
         return false;
     if (a->sa_family == AF_INET)
-        return ((const struct sockaddr_in *)a)->sin_addr.s_addr
-               == ((const struct sockaddr_in *)b)->sin_addr.s_addr;
-    return IN6_ARE_ADDR_EQUAL(&((const struct sockaddr_in6 *)a)->sin6_addr,
-                              &((const struct sockaddr_in6 *)b)->sin6_addr);
+        return memcmp(&((const struct sockaddr_in *)a)->sin_addr, &b->v4.sin_addr,
+                      sizeof b->v4.sin_addr)
+               == 0;
+    return memcmp(&((const struct sockaddr_in6 *)a)->sin6_addr, &b->v6.sin6_addr,
+                  sizeof b->v6.sin6_addr)
+           == 0;
 }
 
 static void report_tcp(int fd)
 {
-    struct sockaddr_storage local = {0};
+    union address local = {.v6 = {0}};
     socklen_t size = sizeof local;
     struct ifaddrs *list = NULL;
     const struct ifaddrs *entry = NULL;
 
-    if (getsockname(fd, (struct sockaddr *)&local, &size) == 0 && getifaddrs(&list) == 0)
+    if (getsockname(fd, &local.any, &size) == 0 && getifaddrs(&list) == 0)
         entry = list;
-    while (entry && !same_host(entry->ifa_addr, (struct sockaddr *)&local))
+    while (entry && !same_host(entry->ifa_addr, &local))
         entry = entry->ifa_next;
     report("transport", "tcp%s%s", entry ? "/" : "", entry ? entry->ifa_name : "");
     freeifaddrs(list);
