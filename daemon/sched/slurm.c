@@ -68,7 +68,7 @@ struct slurm_job *slurm_load_job(uint32_t id, int64_t deadline, GError **error)
 
 bool slurm_requeue(const struct slurm_job *job, int64_t deadline, GError **error)
 {
-    const char *argv[] = {"scontrol", "requeue", "Incomplete", job->address, NULL};
+    const char *argv[] = {"scontrol", "requeue", "Incomplete", job->whole, NULL};
 
     return change(argv, deadline, error);
 }

@@ -29,7 +29,8 @@ struct slurm_node {
 };
 
 struct slurm_job {
-    char *address; /* names this job and no other task of its array */
+    char *address; /* names this job and no other task or component */
+    char *whole;   /* the same, or the heterogeneous job that this is a component of */
     char *admin_comment;
     bool batch;
     bool requeue;
@@ -63,7 +64,8 @@ bool slurm_notify(uint32_t id, const char *text, int64_t deadline, GError **erro
 
 /* The parsers, for the output of `scontrol show node` and of squeue with SLURM_JOB_FORMAT. */
 #define SLURM_JOB_FORMAT                                                                           \
-    "JobID:|,ArrayJobID:|,ArrayTaskID:|,HetJobID:|,BatchFlag:|,Requeue:|,RestartCnt:|,State:|,"    \
+    "JobID:|,ArrayJobID:|,ArrayTaskID:|,HetJobID:|,HetJobOffset:|,BatchFlag:|,Requeue:|,"          \
+    "RestartCnt:|,State:|,"                                                                        \
     "TimeUsed:|,admin_comment:"
 GPtrArray *slurm_parse_nodes(const char *text);
 struct slurm_job *slurm_parse_job(const char *text, uint32_t id);

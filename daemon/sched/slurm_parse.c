@@ -82,7 +82,20 @@ GPtrArray *slurm_parse_nodes(const char *text)
     return nodes;
 }
 
-enum column { ID, ARRAY_ID, TASK, HET_ID, BATCH, REQUEUE, RESTARTS, STATE, USED, COMMENT, COLUMNS };
+enum column {
+    ID,
+    ARRAY_ID,
+    TASK,
+    HET_ID,
+    OFFSET,
+    BATCH,
+    REQUEUE,
+    RESTARTS,
+    STATE,
+    USED,
+    COMMENT,
+    COLUMNS
+};
 
 static bool is_number(const char *text)
 {
@@ -108,8 +121,11 @@ static struct slurm_job *job_from(char **columns)
     /* One task of an array has the array's own id, and that bare id means every task. */
     if (is_number(columns[TASK]))
         job->address = g_strconcat(columns[ARRAY_ID], "_", columns[TASK], NULL);
+    else if (is_number(columns[HET_ID]))
+        job->address = g_strconcat(columns[HET_ID], "+", columns[OFFSET], NULL);
     else
-        job->address = g_strdup(is_number(columns[HET_ID]) ? columns[HET_ID] : columns[ID]);
+        job->address = g_strdup(columns[ID]);
+    job->whole = g_strndup(job->address, strcspn(job->address, "+"));
     take(&job->admin_comment, g_strchomp(columns[COMMENT]), "", "");
     job->batch = g_ascii_strtoull(columns[BATCH], NULL, 10) > 0;
     job->requeue = strcmp(columns[REQUEUE], "1") == 0;
@@ -153,6 +169,7 @@ void slurm_job_destroy(struct slurm_job *job)
     if (!job)
         return;
     g_free(job->address);
+    g_free(job->whole);
     g_free(job->admin_comment);
     g_free(job);
 }

@@ -61,10 +61,12 @@ load lab
 @test "a heterogeneous job is requeued whole, from its second component's node" {
     lab_up plugin 3
     break_shm n2
-    job=$(submit -N1 -c4 : -N1 -c4 --wrap true)
-    eventually job_noted "$job+0" "requeue 1 of 3, from n2"
+    job=$(submit -N1 -c4 : -N1 -c4 --wrap 'until [ -e go ]; do sleep 0.1; done')
+    eventually job_noted "$job+1" "requeue 1 of 3, from n2"
+    touch "$LAB_DIR/work/go"
     eventually job_is "$job+0" COMPLETED
     same "$(drained) $(job_field "$job+1" nodelist)" "n2 n3"
+    same "$(job_field "$job+0" restartcnt) $(job_field "$job+0" admin_comment)" "1 (null)"
 }
 
 @test "jobs that cannot be requeued run, with a warning" {

@@ -33,11 +33,11 @@ TEST(only_a_node_in_a_known_state_with_no_reason_is_ordinary)
     }
 }
 
-TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_leader)
+TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_component)
 {
-    const char *rows = "22|2|1|N/A|1|1|0|RUNNING|0:00|(null)\n"
-                       "2|2|7|N/A|1|1|1|RUNNING|10:00|a|b\nc; mpivet: requeue 2 of 3\n"
-                       "4|4|N/A|3|0|0|0|COMPLETING|0:01|(null)\n";
+    const char *rows = "22|2|1|N/A|N/A|1|1|0|RUNNING|0:00|(null)\n"
+                       "2|2|7|N/A|N/A|1|1|1|RUNNING|10:00|a|b\nc; mpivet: requeue 2 of 3\n"
+                       "4|4|N/A|3|1|0|0|0|COMPLETING|0:01|(null)\n";
     g_autoptr(SlurmJob) task = slurm_parse_job(rows, 2);
     g_autoptr(SlurmJob) part = slurm_parse_job(rows, 4);
 
@@ -45,7 +45,8 @@ TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_leader)
     assert_string_equal(task->admin_comment, "a|b\nc; mpivet: requeue 2 of 3");
     assert_int_equal(task->our_requeues, 1);
     assert_true(task->batch && task->requeue && task->running && !task->starting);
-    assert_string_equal(part->address, "3");
+    assert_string_equal(part->address, "3+1");
+    assert_string_equal(part->whole, "3");
     assert_null(part->admin_comment);
     assert_false(part->batch || part->requeue || part->running);
     assert_null(slurm_parse_job(rows, 5));
