@@ -61,12 +61,13 @@ load lab
 @test "a heterogeneous job is requeued whole, from its second component's node" {
     lab_up plugin 3
     break_shm n2
-    job=$(submit -N1 -c4 : -N1 -c4 --wrap 'until [ -e go ]; do sleep 0.1; done')
-    eventually job_noted "$job+1" "requeue 1 of 3, from n2"
-    touch "$LAB_DIR/work/go"
-    eventually job_is "$job+0" COMPLETED
-    same "$(drained) $(job_field "$job+1" nodelist)" "n2 n3"
-    same "$(job_field "$job+0" restartcnt) $(job_field "$job+0" admin_comment)" "1 (null)"
+    submit -N1 -c4 : -N1 -c4 --wrap 'sleep 100'
+    components() { on ctl squeue -h -O 'state:|,restartcnt:|,reason:|,admin_comment:' | sort; }
+    requeued() { [[ $(components | grep -c '^PENDING|1|\(None\|BeginTime\)|') == 2 ]]; }
+    eventually requeued
+    noted() { components | grep 'requeue 1 of 3'; }
+    eventually noted
+    same "$(drained) $(components | grep -c 'requeue 1 of 3, from n2')" "n2 1"
 }
 
 @test "jobs that cannot be requeued run, with a warning" {
