@@ -144,6 +144,7 @@ static bool drain(struct actor *actor, const struct slurm_node *node, const char
         [DRAIN_DONE] = "drained",
         [DRAIN_ALREADY_OUT] = "already out of service",
         [DRAIN_OVER_BUDGET] = "flagged, because the drain budget is spent",
+        [DRAIN_CONTESTED] = "flagged, because many nodes failed at once",
         [DRAIN_NOT_OURS] = "not drained, because its state or notes are someone else's",
     };
     enum drain_result result = drain_node(node, text, deadline, error);

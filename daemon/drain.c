@@ -120,8 +120,10 @@ enum drain_result drain_node(const struct slurm_node *node, const char *text, in
         int64_t spread = MAX(MIN_JITTER, now - started) * (rivals + 1);
         int64_t pause = (int64_t)(g_random_double() * (double)spread);
 
-        if (!rivals || now + pause + (now - started) + TIME_FOR_THE_JOB > deadline)
+        if (!rivals || result == DRAIN_ERROR)
             return result;
+        if (now + pause + (now - started) + TIME_FOR_THE_JOB > deadline)
+            return DRAIN_CONTESTED;
         g_usleep((gulong)pause);
     }
 }

@@ -18,6 +18,9 @@ load lab
     eventually job_noted "$job" mpivet
     settled() { [[ $(on ctl sinfo -h -N -O comment:200,reason:200 | grep -c 'mpivet: /dev/shm') == 6 ]]; }
     eventually settled
+    (($(drained | wc -w) <= 2))
+    # Nodes that only got in each other's way try again at their next gate.
+    for node in n{1..6}; do gate "$node"; done
     same "$(drained | wc -w)" 2
     job=$(submit -N1 --wrap true)
     eventually job_is "$job" COMPLETED
