@@ -12,7 +12,7 @@
 
 G_STATIC_ASSERT(PROOF_RANKS == 2);
 
-/* The fence upcall has no argument of ours. */
+/* PMIx has one server to a process, and its fence upcall has no argument of ours. */
 static const struct layout *the_layout;
 
 static void require(pmix_status_t status, const char *what)
@@ -153,6 +153,9 @@ void pmix_host_add_rank(const char *name, int rank, char ***env)
     require(PMIx_server_setup_fork(&proc, env), "preparing a rank");
     /* Without this, Open MPI 4 ignores the server and runs each rank as a world of its own. */
     *env = g_environ_setenv(*env, "OMPI_MCA_schizo", "^orte", FALSE);
+    /* Open MPI 5 would ask the kernel for a route to the other rank, find the loopback, and give up. */
+    if (the_layout->nodes > 1)
+        *env = g_environ_setenv(*env, "OMPI_MCA_reachable", "^netlink", TRUE);
     /* Our servers hand out the ranks' addresses only in a fence. */
     *env = g_environ_setenv(*env, "OMPI_MCA_pmix_base_async_modex", "0", TRUE);
     *env = g_environ_setenv(*env, "OMPI_MCA_pmix_base_collect_data", "1", TRUE);
