@@ -9,7 +9,7 @@ enum drain_result {
     DRAIN_DONE,
     DRAIN_ALREADY_OUT,
     DRAIN_OVER_BUDGET, /* flagged instead */
-    DRAIN_CONTESTED, /* flagged, because other nodes' claims were in the way until the deadline */
+    DRAIN_CONTESTED,   /* flagged, because other nodes' claims were in the way until the deadline */
     DRAIN_NOT_OURS,    /* someone else's state or notes are in the way; flagged if possible */
 };
 

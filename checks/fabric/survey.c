@@ -10,6 +10,9 @@
 #include "checks/fabric/ports.h"
 #include "checks/fabric/survey_parse.h"
 
+/* Virtual functions can number hundreds. */
+#define MAX_PATHS 18
+
 static const struct finding_kind pending = {"fabric.pending", STATUS_SKIP, OWNER_NONE, NULL};
 static const struct finding_kind stuck = {
     "fabric.stuck", STATUS_UNKNOWN, OWNER_UNKNOWN,
@@ -20,44 +23,74 @@ static const struct tool {
     const char *helper;
     const char *library;
     bool built;
-    bool for_adapters_only;
+    bool per_path; /* a run for each, so that one that hangs or crashes hides no other */
     survey_parser *parse;
 } tools[] = {
-    {"fabric-ucx", "UCX", WITH_UCX, false, survey_parse_paths},
-    {"fabric-ofi", "libfabric", WITH_LIBFABRIC, false, survey_parse_paths},
-    {"fabric-topology", "hwloc", WITH_HWLOC, true, survey_parse_adapters},
+    {"fabric-ucx", "UCX", WITH_UCX, true, survey_parse_paths},
+    {"fabric-ofi", "libfabric", WITH_LIBFABRIC, true, survey_parse_paths},
+    {"fabric-topology", "hwloc", WITH_HWLOC, false, survey_parse_adapters},
 };
 
 struct errand {
-    const struct tool *tool;
-    const GPtrArray *ports;
+    const char *argv[3];
     const struct helper_options *options;
     struct child *helper;
     GThread *thread;
 };
 
-/* The arguments are the ports worth trying; the live check has spoken for the others. */
-static void *run_tool(void *data)
+static void *run_errand(void *data)
 {
     struct errand *errand = data;
-    g_autoptr(GPtrArray) argv = g_ptr_array_new();
 
-    g_ptr_array_add(argv, (char *)errand->tool->helper);
-    for (guint i = 0; i < errand->ports->len; i++) {
-        const struct port *port = errand->ports->pdata[i];
-
-        if (port->active && !port->obstacle)
-            g_ptr_array_add(argv, port->name);
-    }
-    g_ptr_array_add(argv, NULL);
-    errand->helper = helper_run((const char *const *)argv->pdata, errand->options);
+    errand->helper = helper_run(errand->argv, errand->options);
     return NULL;
 }
 
-static void conclude(struct errand *errand, struct proof *proof)
+static void errand_destroy(void *data)
+{
+    struct errand *errand = data;
+
+    child_destroy(errand->helper);
+    g_free(errand);
+}
+
+static void start(GPtrArray *errands, const struct tool *tool, const char *path,
+                  const struct helper_options *options)
+{
+    struct errand *errand = g_new(struct errand, 1);
+
+    *errand = (struct errand){{tool->helper, path}, options};
+    g_ptr_array_add(errands, errand);
+    errand->thread = g_thread_try_new("survey", run_errand, errand, NULL);
+}
+
+/* Only usable ports are tried; the live check has spoken for the others. */
+static GPtrArray *start_tool(const struct tool *tool, const GPtrArray *ports,
+                             const struct helper_options *options)
+{
+    GPtrArray *errands = g_ptr_array_new_with_free_func(errand_destroy);
+
+    if (!tool->built)
+        return errands;
+    if (!tool->per_path) {
+        start(errands, tool, NULL, options);
+        return errands;
+    }
+    start(errands, tool, "shm", options);
+    start(errands, tool, "tcp", options);
+    for (guint i = 0; i < ports->len && errands->len < MAX_PATHS; i++) {
+        const struct port *port = ports->pdata[i];
+
+        if (port->active && !port->obstacle)
+            start(errands, tool, port->name, options);
+    }
+    return errands;
+}
+
+static void conclude(const struct tool *tool, const GPtrArray *errands, struct proof *proof)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    const struct tool *tool = errand->tool;
+    g_autoptr(GArray) answers = g_array_new(FALSE, FALSE, sizeof(struct answer));
 
     if (!tool->built) {
         struct finding *finding =
@@ -67,14 +100,20 @@ static void conclude(struct errand *errand, struct proof *proof)
         finding_expected(finding, "nothing");
         return;
     }
-    if (errand->thread)
-        g_thread_join(errand->thread);
-    else
-        run_tool(errand);
-    tool->parse(proof->findings, tool->library, errand->helper->out->str, errand->helper->err->str,
-                files);
+    for (guint i = 0; i < errands->len; i++) {
+        struct errand *errand = errands->pdata[i];
+        struct answer answer;
+
+        if (errand->thread)
+            g_thread_join(errand->thread);
+        else
+            run_errand(errand);
+        answer =
+            (struct answer){errand->argv[1], errand->helper->out->str, errand->helper->err->str};
+        g_array_append_val(answers, answer);
+    }
+    tool->parse(proof->findings, tool->library, answers, files);
     proof_watch(proof, files);
-    child_destroy(errand->helper);
 }
 
 static void prove(const struct subject *subject, struct proof *proof, bool background)
@@ -84,20 +123,19 @@ static void prove(const struct subject *subject, struct proof *proof, bool backg
     g_autoptr(GPtrArray) ports = ports_read(site);
     g_auto(GStrv) env =
         g_environ_setenv(g_strdupv(site->config->env), "MPIVET_SYSFS", site->sysfs, TRUE);
-    struct errand errands[G_N_ELEMENTS(tools)];
-    size_t count = 0;
+    GPtrArray *errands[G_N_ELEMENTS(tools)] = {NULL};
 
     options.env = env;
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
-        if (tools[i].for_adapters_only && ports->len == 0)
-            continue;
-        errands[count] = (struct errand){&tools[i], ports, &options};
-        if (tools[i].built)
-            errands[count].thread = g_thread_try_new("survey", run_tool, &errands[count], NULL);
-        count++;
+        if (tools[i].per_path || ports->len > 0)
+            errands[i] = start_tool(&tools[i], ports, &options);
     }
-    for (size_t i = 0; i < count; i++)
-        conclude(&errands[i], proof);
+    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++) {
+        if (!errands[i])
+            continue;
+        conclude(&tools[i], errands[i], proof);
+        g_ptr_array_unref(errands[i]);
+    }
 }
 
 struct subject *survey_subject(const struct site *site)

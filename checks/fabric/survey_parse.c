@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#define MAX_PATHS 128
-
 static const struct finding_kind paths_work = {"fabric.paths", STATUS_PASS};
 static const struct finding_kind path_broken = {
     "fabric.path-broken", STATUS_WARN, OWNER_UNKNOWN,
@@ -15,27 +13,31 @@ static const struct finding_kind narrowed = {
     "fabric.pcie-narrow", STATUS_WARN, OWNER_NODE,
     "reseat the adapter, unless its slot is that narrow by design", TRAIT_BETWEEN_NODES};
 
-struct path {
-    const char *name;
-    const char *verb; /* the first word on how it ended, or NULL */
-    const char *text;
-};
+enum ending { NOT_TRIED, BROKEN, WORKS };
 
-/* Cuts `line` up in place. */
-static void take_line(struct path *paths, char *line, GHashTable *files)
+/* Stores in `problem` what the helper said went wrong, if it lived to say so. */
+static enum ending read_answer(const char *out, char **problem, GHashTable *files)
 {
-    const char *number = strsep(&line, " ");
-    const char *verb = strsep(&line, " ");
-    guint64 index = 0;
+    g_auto(GStrv) lines = g_strsplit(out, "\n", -1);
+    enum ending ending = NOT_TRIED;
 
-    if (!line || !g_ascii_string_to_unsigned(number, 10, 0, MAX_PATHS - 1, &index, NULL))
-        return;
-    if (strcmp(verb, "file") == 0)
-        g_hash_table_add(files, g_strdup(line));
-    else if (strcmp(verb, "try") == 0)
-        paths[index] = (struct path){line};
-    else if (!paths[index].verb)
-        paths[index] = (struct path){paths[index].name, verb, line};
+    for (size_t i = 0; lines[i]; i++) {
+        g_auto(GStrv) words = g_strsplit(lines[i], " ", 3);
+
+        if (g_strv_length(words) != 3 || strcmp(words[0], "0") != 0)
+            continue;
+        if (strcmp(words[1], "file") == 0)
+            g_hash_table_add(files, g_strdup(words[2]));
+        else if (strcmp(words[1], "try") == 0)
+            ending = BROKEN;
+        else if (strcmp(words[1], "works") == 0)
+            ending = WORKS;
+        else if (strcmp(words[1], "absent") == 0)
+            ending = NOT_TRIED;
+        else if (!*problem)
+            *problem = g_strdup(words[2]);
+    }
+    return ending;
 }
 
 static void add_untested(GPtrArray *findings, const char *library, const char *err)
@@ -47,27 +49,26 @@ static void add_untested(GPtrArray *findings, const char *library, const char *e
     finding_expected(finding, "a result from mpivet's helper");
 }
 
-void survey_parse_paths(GPtrArray *findings, const char *library, const char *out, const char *err,
+void survey_parse_paths(GPtrArray *findings, const char *library, const GArray *answers,
                         GHashTable *files)
 {
-    g_auto(GStrv) lines = g_strsplit(out, "\n", -1);
     g_autoptr(GString) working = g_string_new(NULL);
-    struct path paths[MAX_PATHS] = {{0}};
+    const char *err = g_array_index(answers, struct answer, 0).err;
     guint before = findings->len;
     struct finding *finding = NULL;
 
-    for (size_t i = 0; lines[i]; i++)
-        take_line(paths, lines[i], files);
-    for (const struct path *path = paths; path < paths + MAX_PATHS; path++) {
-        if (!path->name || g_strcmp0(path->verb, "absent") == 0)
+    for (guint i = 0; i < answers->len; i++) {
+        const struct answer *answer = &g_array_index(answers, struct answer, i);
+        g_autofree char *problem = NULL;
+        enum ending ending = read_answer(answer->out, &problem, files);
+
+        if (ending == WORKS)
+            g_string_append_printf(working, "%s%s", working->len ? ", " : "", answer->path);
+        if (ending != BROKEN)
             continue;
-        if (g_strcmp0(path->verb, "works") == 0) {
-            g_string_append_printf(working, "%s%s", working->len ? ", " : "", path->name);
-            continue;
-        }
         finding = findings_add(findings, &path_broken, "%s cannot move data over %s", library,
-                               path->name);
-        finding_observed(finding, "%s", path->verb ? path->text : "no progress");
+                               answer->path);
+        finding_observed(finding, "%s. %s", problem ? problem : "it hung or crashed", answer->err);
         finding_expected(finding, "messages of 8 B and 1 MiB arrive intact");
     }
     if (working->len) {
@@ -80,10 +81,11 @@ void survey_parse_paths(GPtrArray *findings, const char *library, const char *ou
         add_untested(findings, library, err);
 }
 
-void survey_parse_adapters(GPtrArray *findings, const char *library, const char *out,
-                           const char *err, GHashTable *files)
+void survey_parse_adapters(GPtrArray *findings, const char *library, const GArray *answers,
+                           GHashTable *files)
 {
-    g_auto(GStrv) lines = g_strsplit(out, "\n", -1);
+    const struct answer *answer = &g_array_index(answers, struct answer, 0);
+    g_auto(GStrv) lines = g_strsplit(answer->out, "\n", -1);
     guint before = findings->len;
 
     for (size_t i = 0; lines[i]; i++) {
@@ -101,5 +103,6 @@ void survey_parse_adapters(GPtrArray *findings, const char *library, const char 
         finding_expected(finding, "PCIe x%s", words[4]);
     }
     if (findings->len == before)
-        add_untested(findings, library, *err ? err : "no RDMA adapter on the PCI bus");
+        add_untested(findings, library,
+                     *answer->err ? answer->err : "no RDMA adapter on the PCI bus");
 }

@@ -1,8 +1,8 @@
 /* survey_parse.h - turn what the fabric helpers report into findings; no I/O
  *
- * Each line is "NUMBER VERB TEXT", where NUMBER tells the paths of one helper apart:
+ * Each line is "0 VERB TEXT":
  *
- *   try NAME       an attempt to move data over this path begins
+ *   try -          the helper has started on its path
  *   works -        the data arrived intact
  *   absent -       the library has no such path
  *   fail TEXT, corrupt TEXT
@@ -14,10 +14,15 @@
 
 #include "common/finding.h"
 
-/* `out` and `err` are the helper's output. Adds the paths of its `file` lines to the set `files`.
- */
-typedef void survey_parser(GPtrArray *findings, const char *library, const char *out,
-                           const char *err, GHashTable *files);
+/* What one run of a helper printed. */
+struct answer {
+    const char *path;
+    const char *out, *err;
+};
+
+/* Judges all the `answers` of one library. Adds the paths of `file` lines to the set `files`. */
+typedef void survey_parser(GPtrArray *findings, const char *library, const GArray *answers,
+                           GHashTable *files);
 
 survey_parser survey_parse_paths;
 survey_parser survey_parse_adapters;

@@ -11,6 +11,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "common/supervise/protocol.h"
+
 int report_rank(void)
 {
     static const char *const names[] = {"MPIVET_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",

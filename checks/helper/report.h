@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#define REPORT_FD 4
-
 /* A stack's own launcher passes on the environment but none of our descriptors. This variable then
  * names a folder in /proc where they can be opened again. */
 #define CHANNEL_VARIABLE "MPIVET_CHANNEL"

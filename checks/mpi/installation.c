@@ -6,7 +6,7 @@
 #define SYSTEM_LIBRARIES "/usr/lib/" MULTIARCH
 
 /* Prints the environment, then an empty entry, then the command's exit status. */
-static const char setup_script[] = "exec 4>&1 >&2 </dev/null; cd; "
+static const char setup_script[] = "exec >&2 </dev/null; cd; "
                                    "bash -lc 'eval \"$0\" && env -0 >&4' \"$0\"; "
                                    "printf '\\0%d' $? >&4";
 

@@ -18,7 +18,7 @@ static const enum phase goals[TRIAL_COUNT] = {
  * and the probe through this shell's folder in /proc. Launchers leave files too, so they are
  * traced. The variables allow two ranks on one core. */
 static const char launcher_script[] =
-    "exec 4>&1 >&2 </dev/null; export " CHANNEL_VARIABLE "=/proc/$$/fd "
+    "exec >&2 </dev/null; export " CHANNEL_VARIABLE "=/proc/$$/fd "
     "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none "
     "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe; "
     "(cd && LD_PRELOAD=\"/proc/$$/cwd/trace.so $LD_PRELOAD\" exec \"$0\" -n " G_STRINGIFY(

@@ -85,6 +85,7 @@ static void become_helper(char **argv, int litter)
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
     dup2(litter, LITTER_FD);
+    dup2(STDOUT_FILENO, REPORT_FD);
     unwrap_environment();
     execv(argv[0], argv);
     err(EXIT_FAILURE, "cannot run %s as uid %d", argv[0], (int)getuid());

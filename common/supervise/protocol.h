@@ -6,6 +6,9 @@
  * this descriptor, with the terminating NUL. The supervisor removes those files at the end. */
 #define LITTER_FD 3
 
+/* A copy of the helper's stdout, there before any library's constructor could take the number. */
+#define REPORT_FD 4
+
 /* The supervisor starts as root, so variables meant for the helper reach it with this prefix. */
 #define HELPER_PREFIX "MPIVET_HELPER_"
 

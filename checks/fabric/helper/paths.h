@@ -1,9 +1,8 @@
-/* paths.h - the frame of a helper that moves data over each path of one library
+/* paths.h - the frame of a helper that moves data over one path of one library
  *
- *   HELPER [DEVICE:PORT...]
+ *   HELPER shm|tcp|DEVICE:PORT
  *
- * Shared memory, TCP and each port get a process of their own, so that one that hangs or crashes
- * hides no other. Each library provides the two functions below; ../survey_parse.h has the output.
+ * Each library provides the two functions below. ../survey_parse.h has the output.
  */
 #ifndef CHECKS_FABRIC_HELPER_PATHS_H
 #define CHECKS_FABRIC_HELPER_PATHS_H

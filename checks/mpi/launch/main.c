@@ -22,7 +22,6 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "checks/helper/report.h"
 #include "checks/mpi/launch/pmi1.h"
 #include "checks/mpi/launch/pmix_host.h"
 #include "checks/mpi/protocol.h"
@@ -71,7 +70,6 @@ static void start_rank(struct job *job, int rank)
         err(EXIT_FAILURE, "cannot make a socket for PMI");
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, ends[1], PMI_FD);
-    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, REPORT_FD);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     sigemptyset(&none);

@@ -153,7 +153,8 @@ void pmix_host_add_rank(const char *name, int rank, char ***env)
     require(PMIx_server_setup_fork(&proc, env), "preparing a rank");
     /* Without this, Open MPI 4 ignores the server and runs each rank as a world of its own. */
     *env = g_environ_setenv(*env, "OMPI_MCA_schizo", "^orte", FALSE);
-    /* Open MPI 5 would ask the kernel for a route to the other rank, find the loopback, and give up. */
+    /* Open MPI 5 would ask the kernel for a route to the other rank, find the loopback, and give
+     * up. */
     if (the_layout->nodes > 1)
         *env = g_environ_setenv(*env, "OMPI_MCA_reachable", "^netlink", TRUE);
     /* Our servers hand out the ranks' addresses only in a fence. */
