@@ -3,6 +3,7 @@
 # shellcheck disable=SC2034 # variables are shared with bats and the tests
 
 bats_require_minimum_version 1.5.0
+umask 022
 cluster=$BATS_TEST_DIRNAME/../lab/cluster
 libdir=/usr/lib/$(gcc -print-multiarch)
 
