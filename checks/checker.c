@@ -110,7 +110,7 @@ static void consult_proofs(struct checker *checker, struct inspection *inspectio
         valid[i] = cache_validate(checker->caches->pdata[i], inspection);
     /* A fault that settles the job's fate is verdict enough, and acting should not be delayed. */
     if (inspection->occasion == OCCASION_JOB_START && fault
-        && !(inspection->one_node && (fault->kind->traits & TRAIT_BETWEEN_NODES)))
+        && finding_bears_on_job(fault, inspection->one_node))
         inspection->occasion = OCCASION_SMALL_JOB;
     for (guint i = 0; i < checker->caches->len; i++)
         cache_report(checker->caches->pdata[i], inspection, valid[i]);

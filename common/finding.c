@@ -39,6 +39,11 @@ G_GNUC_PRINTF(2, 0) static void set_text(char **field, const char *format, va_li
     *field = text_line(raw, MAX_TEXT);
 }
 
+bool finding_bears_on_job(const struct finding *finding, bool one_node)
+{
+    return !one_node || !(finding->kind->traits & TRAIT_BETWEEN_NODES);
+}
+
 void finding_observed(struct finding *finding, const char *format, ...)
 {
     va_list args;

@@ -63,6 +63,9 @@ const struct finding *findings_condemn(const GPtrArray *findings);
 /* The report on one node: schema, node, status and findings. */
 json_t *findings_to_json(const GPtrArray *findings, const char *node);
 
+/* Whether a job, on `one_node` or on several, would meet what the finding is about. */
+bool finding_bears_on_job(const struct finding *finding, bool one_node);
+
 void finding_observed(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_expected(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_set_stack(struct finding *finding, const char *stack);

@@ -47,7 +47,7 @@ bool policy_bears_on_job(const GPtrArray *findings, const struct request *reques
         const struct finding *finding = findings->pdata[i];
 
         if (finding->kind->status == STATUS_FAIL && finding->owner == OWNER_NODE
-            && !(request->one_node && (finding->kind->traits & TRAIT_BETWEEN_NODES)))
+            && finding_bears_on_job(finding, request->one_node))
             return true;
     }
     return false;

@@ -77,33 +77,37 @@ static void record(struct finding *finding, const struct candidate *candidate)
         finding->owner = candidate->owner;
 }
 
+static void prescribe(GPtrArray *findings, const struct finding *complained,
+                      const struct candidate *cure)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding *finding = findings->pdata[i];
+
+        if (finding_bears_on_job(finding, cure->one_node_only)
+            && (finding == complained || finding->kind->status == STATUS_FAIL))
+            record(finding, cure);
+    }
+}
+
 void cure_search(const struct patient *patient, GPtrArray *findings, bool background)
 {
     const struct finding *first = complaint(findings);
     const struct transcript *on_node = patient->evidence->last[TRIAL_ON_NODE];
-    g_autoptr(GPtrArray) candidates =
-        candidates_for(first ? symptom_of(first) : SYMPTOM_NONE, on_node->version, on_node->output,
-                       patient->installation->env);
+    g_autoptr(GPtrArray) candidates = NULL;
     struct helper_options options = patient->options;
     int64_t deadline = g_get_monotonic_time() + 4 * options.timeout;
 
+    if (!first)
+        return;
     options.background = background;
-    for (guint i = 0; first && i < candidates->len && g_get_monotonic_time() < deadline; i++) {
-        const struct candidate *candidate = candidates->pdata[i];
-
-        if (!cures(patient, first->kind, candidate, &options))
+    candidates = candidates_for(symptom_of(first), on_node->version, on_node->output,
+                                patient->installation->env);
+    for (guint i = 0; i < candidates->len && g_get_monotonic_time() < deadline; i++) {
+        if (!cures(patient, first->kind, candidates->pdata[i], &options))
             continue;
         /* A fault that has gone by itself would make any candidate look like a cure. */
-        if (passes(patient, first->kind, patient->installation, patient->wanted, &options))
-            return;
-        for (guint j = 0; j < findings->len; j++) {
-            struct finding *finding = findings->pdata[j];
-            bool covered =
-                !candidate->one_node_only || !(finding->kind->traits & TRAIT_BETWEEN_NODES);
-
-            if (covered && (finding == first || finding->kind->status == STATUS_FAIL))
-                record(finding, candidate);
-        }
+        if (!passes(patient, first->kind, patient->installation, patient->wanted, &options))
+            prescribe(findings, first, candidates->pdata[i]);
         return;
     }
 }
