@@ -89,6 +89,14 @@ static void keep_first(char **field, const char *text)
         *field = g_strdup(text);
 }
 
+/* Each rank reports on what it received, and TCP in either direction is a fall to TCP. */
+static void note_transport(struct transcript *transcript, const char *name)
+{
+    if (g_str_has_prefix(name, "tcp") && !transcript_used(transcript, "tcp"))
+        g_clear_pointer(&transcript->transport, g_free);
+    keep_first(&transcript->transport, name);
+}
+
 static void take_line(struct transcript *transcript, const char *line)
 {
     g_auto(GStrv) words = g_strsplit(line, " ", 3);
@@ -110,7 +118,7 @@ static void take_line(struct transcript *transcript, const char *line)
     else if (strcmp(verb, "wire-up") == 0)
         keep_first(&transcript->wire_up, text);
     else if (strcmp(verb, "transport") == 0)
-        keep_first(&transcript->transport, text);
+        note_transport(transcript, text);
     else if (strcmp(verb, "launcher") == 0)
         end_launcher(transcript, text);
     else if (strcmp(verb, "fail") == 0)

@@ -35,6 +35,17 @@ TEST(a_pass_needs_every_phase_from_every_rank)
     assert_false(transcript_is_final(both));
 }
 
+TEST(tcp_in_one_direction_counts_whichever_rank_reports_first)
+{
+    g_autoptr(Transcript) late = reaching(PHASE_TRANSFER, PHASE_TRANSFER);
+    g_autoptr(Transcript) early = reaching(PHASE_TRANSFER, PHASE_TRANSFER);
+
+    feed(late, "0 transport shm\n1 transport tcp/eth0\n");
+    feed(early, "1 transport tcp/eth0\n0 transport shm\n");
+    assert_string_equal(late->transport, "tcp/eth0");
+    assert_string_equal(early->transport, "tcp/eth0");
+}
+
 TEST(the_first_failure_stands)
 {
     g_autoptr(Transcript) run = reaching(PHASE_TRANSFER, PHASE_WAITALL);
