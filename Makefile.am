@@ -5,12 +5,12 @@ AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -DHELPER_DIR='"$(pkglibexecdir)"' \
 	-DMULTIARCH='"$(MULTIARCH)"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
 	$(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(SMARTCOLS_CFLAGS) $(SYSTEMD_CFLAGS) \
-	$(UCX_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS)
+	$(UCX_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(MUNGE_CFLAGS) $(VERBS_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers
 AM_LDFLAGS = -Wl,--as-needed
 
-CORE_LIBS = libchecks.a libcommon.a $(GLIB_LIBS) $(JANSSON_LIBS) $(YAML_LIBS)
+CORE_LIBS = libchecks.a libsched.a libcommon.a $(GLIB_LIBS) $(JANSSON_LIBS) $(YAML_LIBS) $(MUNGE_LIBS)
 
 noinst_LIBRARIES =
 pkglibexec_PROGRAMS =
@@ -20,6 +20,7 @@ dist_doc_DATA = etc/mpivet.yaml etc/plugstack.conf etc/slurm.conf
 
 include common/Makemodule.am
 include checks/Makemodule.am
+include sched/Makemodule.am
 include plugin/Makemodule.am
 include daemon/Makemodule.am
 include cli/Makemodule.am

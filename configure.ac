@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([mpivet], [0.1.0])
+AC_INIT([mpivet], [0.2.0])
 AC_CONFIG_SRCDIR([daemon/main.c])
 AC_CONFIG_AUX_DIR([build-aux])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
@@ -19,6 +19,7 @@ PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11])
 PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([SMARTCOLS], [smartcols >= 2.32])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
+PKG_CHECK_MODULES([MUNGE], [munge])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
 
 dnl MPIVET_PACKAGE(VARIABLE, option, pkg-config modules)
@@ -53,6 +54,7 @@ MPIVET_HEADER([CUDA], [cuda], [cuda.h], [${CUDA_HOME:-/usr/local/cuda}])
 MPIVET_PACKAGE([HWLOC], [hwloc], [hwloc >= 2.0])
 MPIVET_PACKAGE([UCX], [ucx], [ucx >= 1.10])
 MPIVET_PACKAGE([LIBFABRIC], [libfabric], [libfabric >= 1.9])
+MPIVET_PACKAGE([VERBS], [verbs], [libibverbs >= 1.11])
 MPIVET_PACKAGE([CMOCKA], [cmocka], [cmocka])
 
 AC_ARG_WITH([systemdsystemunitdir],
@@ -71,6 +73,7 @@ AC_DEFUN([MPIVET_LIST], [AS_IF([test $have_$1 = yes], [built="$built
 MPIVET_LIST([slurm], [spank_mpivet.so], [no slurm/spank.h (the Prolog= hooks work without it)])
 MPIVET_LIST([ucx], [the test of UCX paths], [no UCX 1.10 or later])
 MPIVET_LIST([libfabric], [the test of libfabric paths], [no libfabric 1.9 or later])
+MPIVET_LIST([verbs], [the test of RDMA between nodes], [no libibverbs from rdma-core 32 or later])
 MPIVET_LIST([hwloc], [adapter locality and PCIe width], [no hwloc 2])
 MPIVET_LIST([cmocka], [unit tests], [no cmocka])
 
@@ -79,7 +82,7 @@ cat <<SUMMARY
 mpivet $PACKAGE_VERSION, to be installed under $prefix
 
   Will be built:
-    mpivet, mpivetd, the Slurm hooks and the shm, limits, fabric and mpi checks
+    mpivet, mpivetd, the Slurm hooks and the shm, limits, fabric, mpi and relay checks
     the MPI launcher, with PMI-1 and PMIx $($PKG_CONFIG --modversion pmix)$built
   Left out:${left_out:- nothing}
   CUDA headers found: $have_cuda (no check uses them)

@@ -26,11 +26,10 @@ static const struct {
     {"limits.nofile-low", STATUS_WARN, {"mpi.init", "mpi.launcher", "mpi.untested"}},
 };
 
-static const struct finding *find(const GPtrArray *findings, const char *prefix,
-                                  enum status at_least)
+static struct finding *find(const GPtrArray *findings, const char *prefix, enum status at_least)
 {
     for (guint i = 0; i < findings->len; i++) {
-        const struct finding *finding = findings->pdata[i];
+        struct finding *finding = findings->pdata[i];
 
         if (finding->kind->status >= at_least && g_str_has_prefix(finding->kind->id, prefix))
             return finding;
@@ -41,7 +40,7 @@ static const struct finding *find(const GPtrArray *findings, const char *prefix,
 static void explain(struct finding *effect, const GPtrArray *findings)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(explanations); i++) {
-        const struct finding *cause =
+        struct finding *cause =
             g_strv_contains(explanations[i].effects, effect->kind->id)
                 ? find(findings, explanations[i].cause, explanations[i].at_least)
                 : NULL;
@@ -49,6 +48,9 @@ static void explain(struct finding *effect, const GPtrArray *findings)
         if (!cause)
             continue;
         effect->owner = cause->owner;
+        effect->traits |= TRAIT_ADVISORY;
+        if (effect->kind->status == STATUS_FAIL && finding_bears_on_job(effect, true))
+            cause->traits &= ~TRAIT_BETWEEN_NODES;
         json_object_set_new(effect->details, "cause", json_string(cause->kind->id));
         return;
     }

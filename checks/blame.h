@@ -4,7 +4,8 @@
 
 #include "common/finding.h"
 
-/* Gives an MPI finding the owner of the local fault that explains it, and names that as `cause`. */
+/* Gives an MPI finding the owner of the local fault that explains it, and names that as `cause`.
+ * It is then the cause that decides fates, and it bears on every job that its effects do. */
 void blame_assign(GPtrArray *findings);
 
 #endif

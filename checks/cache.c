@@ -70,13 +70,13 @@ static void schedule_renewal(struct cache *cache, bool passed)
     cache->renew_at = cache->proof->finished + (passed ? usual : cache->retry_after);
 }
 
-static void stamp(GPtrArray *findings)
+static void stamp(const struct proof *proof)
 {
-    for (guint i = 0; i < findings->len; i++) {
-        const struct finding *finding = findings->pdata[i];
+    for (guint i = 0; i < proof->findings->len; i++) {
+        struct finding *finding = proof->findings->pdata[i];
 
-        json_object_set_new(finding->details, "proved_at",
-                            json_integer(g_get_real_time() / SECOND));
+        finding_stamp(finding);
+        finding->since = proof->since;
     }
 }
 
@@ -95,7 +95,7 @@ static void prove(void *task, void *unused)
     show_progress(cache, false);
     cache->subject->prove(cache->subject, proof, cache->background);
     show_progress(cache, true);
-    stamp(proof->findings);
+    stamp(proof);
     passed = findings_worst(proof->findings) <= STATUS_WARN;
     /* A run that stopped early never reached the file whose repair would cure it. */
     if (!passed && cache->proof)
@@ -182,10 +182,17 @@ static bool is_gate_stack(const struct cache *cache)
     return cache->subject->stack && cache->subject->stack->gate;
 }
 
+/* Only a proof that started after the inspection will do. */
+static bool is_doubted(const struct cache *cache, const struct inspection *inspection)
+{
+    return g_strcmp0(inspection->visit.doubted, cache->subject->name) == 0
+           || (inspection->visit.occasion == OCCASION_RECOVERY && is_gate_stack(cache));
+}
+
 static bool is_awaited(const struct cache *cache, const struct inspection *inspection)
 {
-    return inspection->occasion == OCCASION_COMMAND
-           || (inspection->occasion == OCCASION_JOB_START && is_gate_stack(cache));
+    return inspection->visit.occasion == OCCASION_COMMAND || is_doubted(cache, inspection)
+           || (inspection->visit.occasion == OCCASION_JOB_START && is_gate_stack(cache));
 }
 
 /* This and the next two are called with the lock held. */
@@ -197,7 +204,8 @@ static void order_proof(struct cache *cache, const struct inspection *inspection
         return;
     cache->next = proof_create(inspection);
     cache->ordered = g_get_monotonic_time();
-    cache->background = renewal || !prompt;
+    cache->next->since = renewal ? cache->proof->since : cache->ordered;
+    cache->background = (renewal || !prompt) && !is_awaited(cache, inspection);
     g_thread_pool_push(prompt ? cache->provers->prompt : cache->provers->single, cache, NULL);
 }
 
@@ -205,13 +213,13 @@ static bool is_due(const struct cache *cache, const struct inspection *inspectio
 {
     int64_t age = inspection->started - cache->proof->finished;
 
-    if (inspection->occasion == OCCASION_JOB_FAILED && is_gate_stack(cache)
+    if (inspection->visit.occasion == OCCASION_JOB_FAILED && is_gate_stack(cache)
         && age >= AFTER_FAILED_JOB)
         return true;
     /* The end of a job is the likeliest time for the node to be idle, its start the least. */
-    if (inspection->occasion == OCCASION_JOB_END)
+    if (inspection->visit.occasion == OCCASION_JOB_END)
         return age >= (cache->renew_at - cache->proof->finished) * 3 / 4;
-    return inspection->occasion == OCCASION_ROUTINE && inspection->started >= cache->renew_at;
+    return inspection->visit.occasion == OCCASION_ROUTINE && inspection->started >= cache->renew_at;
 }
 
 /* A file server that answers at once still gets a change caught by this very gate. */
@@ -232,7 +240,9 @@ static bool holds(const struct cache *cache, const struct proof *proof,
 {
     const struct config *config = cache->site->config;
 
-    if (!proof || (config->prove_always && is_awaited(cache, inspection)))
+    if (!proof
+        || (config->prove_always && !is_doubted(cache, inspection)
+            && is_awaited(cache, inspection)))
         return false;
     return inspection->started - proof->finished < config->proof_max_age
            && strcmp(proof->fingerprint, inspection->fingerprint->str) == 0;
@@ -242,8 +252,10 @@ bool cache_validate(struct cache *cache, const struct inspection *inspection)
 {
     g_autoptr(Proof) proof = current_proof(cache);
     bool valid = holds(cache, proof, inspection);
+    bool doubted = valid && is_doubted(cache, inspection) && proof->started < inspection->started;
     /* Jobs pay only for the files of the stacks that they wait for. */
-    bool examine = valid && (is_gate_stack(cache) || inspection->occasion == OCCASION_ROUTINE);
+    bool examine =
+        valid && (is_gate_stack(cache) || inspection->visit.occasion == OCCASION_ROUTINE);
     bool changed = examine && watchlist_changed(proof->files, REACH_LOCAL);
 
     g_mutex_lock(&cache->lock);
@@ -253,8 +265,9 @@ bool cache_validate(struct cache *cache, const struct inspection *inspection)
     if (proof == cache->proof) {
         cache->outdated |= changed;
         valid = valid && !cache->outdated;
-        if (!valid || is_due(cache, inspection))
+        if (!valid || doubted || is_due(cache, inspection))
             order_proof(cache, inspection, valid);
+        valid = valid && !doubted;
     } else {
         valid = false;
     }
@@ -272,10 +285,11 @@ static int64_t longest_proof(const struct cache *cache)
  * gate as well, and nobody waits for one that is stuck. */
 static int64_t wait_limit(const struct cache *cache, const struct inspection *inspection)
 {
-    int64_t patience = inspection->deadline - inspection->started;
+    int64_t patience = inspection->visit.deadline - inspection->started;
     int64_t since = cache->running ? cache->running : g_get_monotonic_time();
 
-    return MIN(MIN(inspection->deadline, cache->ordered + patience), since + longest_proof(cache));
+    return MIN(MIN(inspection->visit.deadline, cache->ordered + patience),
+               since + longest_proof(cache));
 }
 
 static bool await_proof(struct cache *cache, const struct inspection *inspection)
@@ -289,7 +303,7 @@ static bool await_proof(struct cache *cache, const struct inspection *inspection
         while (cache->next
                && g_cond_wait_until(&cache->progress, &cache->lock, wait_limit(cache, inspection)))
             continue;
-        waiting = cache->next || g_get_monotonic_time() >= inspection->deadline;
+        waiting = cache->next || g_get_monotonic_time() >= inspection->visit.deadline;
         fresh = cache->proof && cache->proof->started >= inspection->started
                 && strcmp(cache->proof->fingerprint, inspection->fingerprint->str) == 0;
         g_mutex_unlock(&cache->lock);
@@ -323,7 +337,7 @@ void cache_report(struct cache *cache, struct inspection *inspection, bool valid
         valid = await_proof(cache, inspection);
     g_mutex_lock(&cache->lock);
     now = g_get_monotonic_time();
-    while (cache->following_up && inspection->occasion == OCCASION_COMMAND
+    while (cache->following_up && inspection->visit.occasion == OCCASION_COMMAND
            && g_cond_wait_until(&cache->progress, &cache->lock, now + 4 * longest_proof(cache)))
         continue;
     is_stuck = (cache->examining && now - cache->examining > NETWORK_STUCK)

@@ -8,12 +8,14 @@
 #include "common/config.h"
 #include "common/finding.h"
 #include "common/helper.h"
+#include "common/peer/roster.h"
 
 /* How a checker is set up. Everything in it must outlive the checker. */
 struct site {
     const struct config *config;
     const char *sysfs;
     const char *state; /* NULL for var/lib/mpivet beside `sysfs` */
+    struct roster *roster;
 
     /* Both are optional, and are called from any thread. */
     void (*changed)(void *data); /* background work has news */
@@ -31,20 +33,33 @@ struct site {
     }
 
 enum occasion {
-    OCCASION_ROUTINE,    /* waits for no proof */
-    OCCASION_SMALL_JOB,  /* the same, and does nothing that can be put off */
+    OCCASION_ROUTINE,    /* waits for nothing, and does what was put off */
+    OCCASION_GLANCE,     /* waits for nothing, and does nothing that can be put off */
+    OCCASION_HEALTH,     /* a routine visit that may drain, so it waits to confirm a fault */
+    OCCASION_SMALL_JOB,  /* waits for no proof of a stack */
     OCCASION_JOB_START,  /* waits for the proofs of gate stacks */
     OCCASION_JOB_END,    /* a good moment to renew an ageing proof */
     OCCASION_JOB_FAILED, /* a reason to doubt the proofs */
+    OCCASION_RECOVERY,   /* the node is drained and looks well: proves everything afresh */
     OCCASION_COMMAND,    /* waits for the proofs of all stacks */
+};
+
+/* Why the node is being checked, and by when. */
+struct visit {
+    enum occasion occasion;
+    int64_t deadline;
+    const char *doubted; /* the name of a subject whose proof must be a new one, or NULL */
+
+    /* Of the job that is starting, or that the command was given. */
+    bool one_node;
+    uint32_t job;
+    const GPtrArray *nodes; /* or NULL */
 };
 
 /* One pass over the checks. */
 struct inspection {
-    enum occasion occasion;
-    bool one_node; /* the job that is starting has no other node */
+    struct visit visit;
     int64_t started;
-    int64_t deadline;
     struct limits limits;
     const char *limits_source; /* "slurmd" or "this process" */
     GString *fingerprint;      /* each check appends whatever it saw that could change a proof */

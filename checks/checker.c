@@ -27,14 +27,16 @@ struct checker {
     GMutex lock;
     GCond freed;
     int64_t busy_since; /* when the inspection now in the live checks entered them, or 0 */
+    struct limits limits;
 };
 
 const char **checker_names(void)
 {
-    const char **names = g_new0(const char *, CHECK_COUNT + 1);
+    const char **names = g_new0(const char *, CHECK_COUNT + 2);
 
     for (size_t i = 0; i < CHECK_COUNT; i++)
         names[i] = checks[i]->name;
+    names[CHECK_COUNT] = "relay";
     return names;
 }
 
@@ -47,6 +49,8 @@ struct checker *checker_create(const struct site *site, const char *const *only)
     g_mutex_init(&checker->lock);
     g_cond_init(&checker->freed);
     checker->slurmd = slurmd_create();
+    getrlimit(RLIMIT_MEMLOCK, &checker->limits.memlock);
+    getrlimit(RLIMIT_NOFILE, &checker->limits.nofile);
     for (size_t i = 0; i < CHECK_COUNT; i++) {
         checker->enabled[i] = !only || g_strv_contains(only, checks[i]->name);
         if (checker->enabled[i])
@@ -78,9 +82,10 @@ static bool take_turn(struct checker *checker, int64_t deadline)
     return taken;
 }
 
-static void end_turn(struct checker *checker)
+static void end_turn(struct checker *checker, const struct inspection *inspection)
 {
     g_mutex_lock(&checker->lock);
+    checker->limits = inspection->limits;
     checker->busy_since = 0;
     g_cond_signal(&checker->freed);
     g_mutex_unlock(&checker->lock);
@@ -109,27 +114,34 @@ static void consult_proofs(struct checker *checker, struct inspection *inspectio
     for (guint i = 0; i < checker->caches->len; i++)
         valid[i] = cache_validate(checker->caches->pdata[i], inspection);
     /* A fault that settles the job's fate is verdict enough, and acting should not be delayed. */
-    if (inspection->occasion == OCCASION_JOB_START && fault
-        && finding_bears_on_job(fault, inspection->one_node))
-        inspection->occasion = OCCASION_SMALL_JOB;
+    if (inspection->visit.occasion == OCCASION_JOB_START && fault
+        && finding_bears_on_job(fault, inspection->visit.one_node))
+        inspection->visit.occasion = OCCASION_GLANCE;
     for (guint i = 0; i < checker->caches->len; i++)
         cache_report(checker->caches->pdata[i], inspection, valid[i]);
 }
 
-GPtrArray *checker_run(struct checker *checker, enum occasion occasion, bool one_node,
-                       int64_t deadline)
+struct limits checker_limits(struct checker *checker)
+{
+    struct limits limits;
+
+    g_mutex_lock(&checker->lock);
+    limits = checker->limits;
+    g_mutex_unlock(&checker->lock);
+    return limits;
+}
+
+GPtrArray *checker_run(struct checker *checker, const struct visit *visit)
 {
     g_autoptr(GString) fingerprint = g_string_sized_new(1024);
     struct inspection inspection = {
-        .occasion = occasion,
-        .one_node = one_node,
+        .visit = *visit,
         .started = g_get_monotonic_time(),
-        .deadline = deadline,
         .fingerprint = fingerprint,
         .findings = findings_new(),
     };
 
-    if (!take_turn(checker, deadline)) {
+    if (!take_turn(checker, visit->deadline)) {
         struct finding *finding =
             findings_add(inspection.findings, &stuck, "an earlier check has not returned");
 
@@ -138,7 +150,7 @@ GPtrArray *checker_run(struct checker *checker, enum occasion occasion, bool one
         return inspection.findings;
     }
     run_live(checker, &inspection);
-    end_turn(checker);
+    end_turn(checker, &inspection);
     consult_proofs(checker, &inspection);
     blame_assign(inspection.findings);
     return inspection.findings;

@@ -10,6 +10,7 @@ struct proof {
     struct limits limits;
     char *fingerprint; /* of the node, from before it started */
     int64_t started, finished;
+    int64_t since;      /* when the first of an unbroken line of renewals was ordered */
     int64_t file_clock; /* `started`, for watchlist_add */
 
     /* The subject fills in these. Only `findings` changes afterwards, under the cache's lock. */

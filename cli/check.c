@@ -5,10 +5,15 @@
 #include <sysexits.h>
 #include <unistd.h>
 
-#include "checks/checker.h"
+#include "checks/mpi/roll_call.h"
+#include "checks/relay/relay.h"
 #include "cli/command.h"
 #include "cli/render.h"
+#include "common/hostlist.h"
 #include "common/quantity.h"
+#include "sched/slurm_conf.h"
+
+#define MAX_PEERS 1024
 
 /* The stacks being proved, shown on one line of the terminal that is wiped at the end. */
 struct progress {
@@ -46,6 +51,75 @@ static char **parse_only(const char *list)
     return only;
 }
 
+/* This node comes first. */
+static GPtrArray *parse_peers(const char *list, const char *self)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) named = hostlist_expand(list, &error);
+    GPtrArray *nodes = hostlist_new();
+
+    if (!named)
+        errx(EX_USAGE, "--peers: %s", error->message);
+    if (named->len > MAX_PEERS)
+        errx(EX_USAGE, "--peers takes at most %d nodes", MAX_PEERS);
+    hostlist_add(nodes, self);
+    for (guint i = 0; i < named->len; i++)
+        hostlist_add(nodes, named->pdata[i]);
+    if (nodes->len == 1)
+        errx(EX_USAGE, "--peers names no node but this one");
+    return nodes;
+}
+
+static void watch_progress(struct site *site)
+{
+    struct progress *progress = g_new0(struct progress, 1);
+
+    g_mutex_init(&progress->lock);
+    progress->running = g_ptr_array_new();
+    site->progress = show_progress;
+    site->data = progress;
+}
+
+static json_t *check(const struct site *site, const char *const *only, const GPtrArray *nodes)
+{
+    struct checker *checker = checker_create(site, only);
+    struct visit visit = {OCCASION_COMMAND, g_get_monotonic_time() + 24 * HOUR, .nodes = nodes};
+    g_autoptr(GPtrArray) findings = checker_run(checker, &visit);
+    g_autofree char *self = roster_self(site->roster);
+    struct relay *relay = nodes ? relay_create(site, checker) : NULL;
+    json_t *links = NULL;
+    json_t *report = NULL;
+
+    if (relay) {
+        relay_confer(relay, &visit, findings);
+        links = relay_matrix(relay, nodes, findings);
+    }
+    report = findings_to_json(findings, self);
+    if (links) {
+        json_object_set_new(report, "peers", names_to_json(nodes));
+        json_object_set_new(report, "links", links);
+    }
+    return report;
+}
+
+static json_t *check_launchers(const struct site *site)
+{
+    const char *list = g_getenv("SLURM_JOB_NODELIST");
+    g_autofree char *self = roster_self(site->roster);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) nodes = list ? hostlist_expand(list, &error) : NULL;
+    g_autoptr(GPtrArray) findings = NULL;
+
+    if (!list)
+        errx(EX_USAGE, "--launcher runs inside an allocation: start it with salloc or sbatch");
+    if (!nodes)
+        errx(EX_USAGE, "SLURM_JOB_NODELIST: %s", error->message);
+    if (geteuid() == 0)
+        errx(EX_USAGE, "--launcher starts MPI as the job's owner, who must not be root");
+    findings = roll_call_run(site, nodes);
+    return findings_to_json(findings, self);
+}
+
 static int run(int argc, char **argv)
 {
     /* The checker's threads may outlive this function. */
@@ -53,39 +127,46 @@ static int run(int argc, char **argv)
     struct style style = {0};
     g_autofree char *config_path = NULL;
     g_autofree char *only_list = NULL;
+    g_autofree char *peer_list = NULL;
+    gboolean launcher = FALSE;
     const GOptionEntry entries[] = {
         COMMAND_JSON_OPTION(&style.json),
         COMMAND_VERBOSE_OPTION(&style.verbose),
-        {"config", 'c', 0, G_OPTION_ARG_FILENAME, &config_path, "Read FILE, not " CONFIG_PATH,
-         "FILE"},
+        COMMAND_CONFIG_OPTION(&config_path),
         {"only", 0, 0, G_OPTION_ARG_FILENAME, &only_list, "Run just these checks", "CHECK,.."},
+        {"peers", 0, 0, G_OPTION_ARG_FILENAME, &peer_list, "Test the links with these nodes too",
+         "HOSTLIST"},
+        {"launcher", 0, 0, G_OPTION_ARG_NONE, &launcher,
+         "Instead, start MPI on this job's nodes with srun and mpirun", NULL},
         SITE_OPTIONS(site),
         {NULL},
     };
-    g_autofree char *host = config_host_name();
+    g_autofree char *self = NULL;
     g_auto(GStrv) only = NULL;
+    g_autoptr(GPtrArray) nodes = NULL;
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) findings = NULL;
     g_autoptr(json_t) report = NULL;
 
     *site = SITE_DEFAULTS;
     umask(022);
     command_parse(&check_command, entries, argc, argv);
+    if (launcher && (only_list || peer_list))
+        errx(EX_USAGE, "--launcher goes with neither --only nor --peers");
     only = only_list ? parse_only(only_list) : NULL;
+    if (only && g_strv_contains((const char *const *)only, "relay") && !peer_list)
+        errx(EX_USAGE, "the relay check needs --peers");
+    site->roster = roster_create(NULL);
+    slurm_conf_fill(site->roster);
+    self = roster_self(site->roster);
+    nodes = peer_list ? parse_peers(peer_list, self) : NULL;
     site->config = config_load(config_path, false, &error);
     if (!site->config)
         errx(EX_CONFIG, "%s", error->message);
-    if (render_is_terminal(STDERR_FILENO)) {
-        struct progress *progress = g_new0(struct progress, 1);
-
-        g_mutex_init(&progress->lock);
-        progress->running = g_ptr_array_new();
-        site->progress = show_progress;
-        site->data = progress;
-    }
-    findings = checker_run(checker_create(site, (const char *const *)only), OCCASION_COMMAND, false,
-                           g_get_monotonic_time() + 24 * HOUR);
-    report = findings_to_json(findings, host);
+    if (nodes && !site->config->relay)
+        errx(EX_CONFIG, "--peers needs the relay, which the config switches off");
+    if (render_is_terminal(STDERR_FILENO))
+        watch_progress(site);
+    report = launcher ? check_launchers(site) : check(site, (const char *const *)only, nodes);
     return render_report(report, &style);
 }
 

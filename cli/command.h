@@ -19,6 +19,10 @@ extern const struct command hook_command;
     {                                                                                              \
         "socket", 0, 0, G_OPTION_ARG_FILENAME, (path), "Reach the daemon at PATH", "PATH"          \
     }
+#define COMMAND_CONFIG_OPTION(path)                                                                \
+    {                                                                                              \
+        "config", 'c', 0, G_OPTION_ARG_FILENAME, (path), "Read FILE, not " CONFIG_PATH, "FILE"     \
+    }
 #define COMMAND_JSON_OPTION(flag)                                                                  \
     {                                                                                              \
         "json", 0, 0, G_OPTION_ARG_NONE, (flag), "Print JSON", NULL                                \

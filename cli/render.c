@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "cli/links.h"
 #include "common/quantity.h"
 #include "common/text.h"
 
@@ -161,6 +162,7 @@ static void print_text(const json_t *report, bool verbose)
     setlocale(LC_CTYPE, "");
     print_heading(report);
     print_table(report);
+    links_print(report);
     json_array_foreach (json_object_get(report, "findings"), index, finding) {
         if (verbose || status_of(finding) > STATUS_PASS)
             print_details(finding, verbose);

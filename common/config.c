@@ -100,6 +100,21 @@ static bool read_stacks(struct source *source, const yaml_node_t *node, const st
     return true;
 }
 
+static bool read_port_range(struct source *source, const yaml_node_t *node, const struct key *key,
+                            void *field)
+{
+    struct port_range *range = field;
+    g_autofree char *text = NULL;
+    char *rest = NULL;
+
+    if (!schema_text(source, node, key, &text))
+        return false;
+    range->first = (int)g_ascii_strtoll(text, &rest, 10);
+    range->last = (int)g_ascii_strtoll(rest + strcspn(rest, G_CSET_DIGITS), NULL, 10);
+    return (range->first > 0 && range->first <= range->last && range->last <= UINT16_MAX)
+           || schema_fail(source, node, "%s must be %s, not \"%s\"", key->name, key->shape, text);
+}
+
 static const struct key config_keys[] = {
     {"mode", schema_switch, offsetof(struct config, observe), .on = "observe", .off = "enforce"},
     {"prove", schema_switch, offsetof(struct config, prove_always), .on = "always",
@@ -117,6 +132,12 @@ static const struct key config_keys[] = {
     {"ports", schema_list, offsetof(struct config, ports),
      .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$",
      .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"},
+    {"relay", schema_switch, offsetof(struct config, relay), .on = "true", .off = "false"},
+    {"peer_port", schema_number, offsetof(struct config, peer_port), .min = 1, .max = UINT16_MAX},
+    {"port_range", read_port_range, offsetof(struct config, port_range),
+     .pattern = "^\\d{1,5} ?[-:] ?\\d{1,5}$", .shape = "a range of ports, such as 50000-50100"},
+    {"networks", schema_list, offsetof(struct config, networks), .pattern = "^[\\w.:*?-]{1,32}$",
+     .shape = "a list of interfaces, such as [ib0, \"ens*\"]"},
     {"stacks", read_stacks, offsetof(struct config, stacks)},
     {NULL},
 };
@@ -160,6 +181,8 @@ struct config *config_load(const char *path, bool guarded, GError **error)
         .tmpdir = g_strdup("/tmp"),
         .shm_min_size = 32 * MIB,
         .env = g_new0(char *, 1),
+        .relay = true,
+        .peer_port = 6841,
     };
     if (!path && lstat(CONFIG_PATH, &st) < 0 && errno == ENOENT)
         return g_steal_pointer(&config);
@@ -176,7 +199,13 @@ void config_destroy(struct config *config)
     g_free(config->tmpdir);
     g_strfreev(config->env);
     g_strfreev(config->ports);
+    g_strfreev(config->networks);
     g_free(config);
+}
+
+int64_t config_round_interval(const struct config *config)
+{
+    return MIN(MINUTE, config->proof_max_age / 8);
 }
 
 char *config_host_name(void)

@@ -23,6 +23,10 @@ struct stack {
     bool gate; /* a job waits for this stack's proof */
 };
 
+struct port_range {
+    int first, last; /* 0 for ports that the kernel chooses */
+};
+
 struct config {
     bool observe;
     bool prove_always;
@@ -34,6 +38,11 @@ struct config {
     char **env;        /* for every stack and for the fabric helpers; never NULL */
     char **ports;      /* the RDMA ports that must be up, as DEVICE:PORT; NULL to go by the past */
     GPtrArray *stacks; /* of struct stack; NULL asks for discovery */
+
+    bool relay; /* talk to other nodes */
+    int64_t peer_port;
+    struct port_range port_range;
+    char **networks; /* interfaces that MPI uses between nodes; NULL to go by the proofs */
 };
 
 /* Reads `path`. With NULL, reads CONFIG_PATH, or gives the defaults if there is no such file.
@@ -50,6 +59,9 @@ GPtrArray *stacks_new(void);
 
 /* Appends a gate stack with an empty environment. */
 struct stack *stacks_add(GPtrArray *stacks);
+
+/* The time between the daemon's own rounds. */
+int64_t config_round_interval(const struct config *config);
 
 /* This machine's host name without its domain. */
 char *config_host_name(void);

@@ -5,6 +5,7 @@
 
 #include "common/text.h"
 
+#define MAX_PEERS 1024
 #define MAX_TEXT 400
 
 static const char *const status_names[] = {
@@ -16,6 +17,11 @@ static const char *const owner_names[] = {
     [OWNER_NONE] = NULL,     [OWNER_NODE] = "node", [OWNER_LINK] = "link",
     [OWNER_STACK] = "stack", [OWNER_JOB] = "job",   [OWNER_UNKNOWN] = "unknown",
 };
+
+const char *owner_name(enum owner owner)
+{
+    return owner_names[owner];
+}
 
 const char *status_name(enum status status)
 {
@@ -41,7 +47,7 @@ G_GNUC_PRINTF(2, 0) static void set_text(char **field, const char *format, va_li
 
 bool finding_bears_on_job(const struct finding *finding, bool one_node)
 {
-    return !one_node || !(finding->kind->traits & TRAIT_BETWEEN_NODES);
+    return !one_node || !(finding->traits & TRAIT_BETWEEN_NODES);
 }
 
 void finding_observed(struct finding *finding, const char *format, ...)
@@ -93,6 +99,7 @@ struct finding *findings_add(GPtrArray *findings, const struct finding_kind *kin
 
     finding->kind = kind;
     finding->owner = kind->owner;
+    finding->traits = kind->traits;
     finding->details = json_object();
     va_start(args, format);
     set_text(&finding->summary, format, args);
@@ -101,23 +108,24 @@ struct finding *findings_add(GPtrArray *findings, const struct finding_kind *kin
     return finding;
 }
 
+struct finding *findings_add_copy(GPtrArray *findings, const struct finding *other)
+{
+    struct finding *copy = g_new(struct finding, 1);
+
+    *copy = *other;
+    copy->stack = g_strdup(other->stack);
+    copy->summary = g_strdup(other->summary);
+    copy->observed = g_strdup(other->observed);
+    copy->expected = g_strdup(other->expected);
+    copy->details = json_copy(other->details);
+    g_ptr_array_add(findings, copy);
+    return copy;
+}
+
 void findings_extend(GPtrArray *findings, const GPtrArray *others)
 {
-    for (guint i = 0; i < others->len; i++) {
-        const struct finding *other = others->pdata[i];
-        struct finding *copy = g_new(struct finding, 1);
-
-        *copy = (struct finding){
-            .kind = other->kind,
-            .owner = other->owner,
-            .stack = g_strdup(other->stack),
-            .summary = g_strdup(other->summary),
-            .observed = g_strdup(other->observed),
-            .expected = g_strdup(other->expected),
-            .details = json_copy(other->details),
-        };
-        g_ptr_array_add(findings, copy);
-    }
+    for (guint i = 0; i < others->len; i++)
+        findings_add_copy(findings, others->pdata[i]);
 }
 
 enum status findings_worst(const GPtrArray *findings)
@@ -145,17 +153,43 @@ const struct finding *findings_condemn(const GPtrArray *findings)
 
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
-        const struct finding_kind *kind = finding->kind;
 
-        if (kind->status == STATUS_FAIL && kind->owner == OWNER_NODE
-            && !(kind->traits & TRAIT_USERS_CAN_CAUSE)
-            && (!found || (found->kind->traits & ~kind->traits & TRAIT_BETWEEN_NODES)))
+        if (finding->kind->status == STATUS_FAIL && finding->owner == OWNER_NODE
+            && !(finding->traits & (TRAIT_NEVER_DRAINS | TRAIT_NEEDS_IDLE | TRAIT_ADVISORY))
+            && (!found || (found->traits & ~finding->traits & TRAIT_BETWEEN_NODES)))
             found = finding;
     }
     return found;
 }
 
-static json_t *finding_to_json(const struct finding *finding)
+const struct finding *findings_find(const GPtrArray *findings, const char *id, const char *stack)
+{
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+
+        if (strcmp(finding->kind->id, id) == 0 && g_strcmp0(finding->stack, stack) == 0)
+            return finding;
+    }
+    return NULL;
+}
+
+GPtrArray *finding_peers(const struct finding *finding)
+{
+    return member_names(finding->details, "peers", MAX_PEERS);
+}
+
+void finding_set_peers(struct finding *finding, const GPtrArray *peers)
+{
+    json_object_set_new(finding->details, "peers", names_to_json(peers));
+}
+
+void finding_stamp(struct finding *finding)
+{
+    json_object_set_new(finding->details, "proved_at",
+                        json_integer(g_get_real_time() / G_USEC_PER_SEC));
+}
+
+json_t *finding_to_json(const struct finding *finding)
 {
     const struct finding_kind *kind = finding->kind;
     json_t *json = json_pack("{s:s%, s:s, s:s, s:s?, s:s?, s:[], s:s, s:s?, s:s?, s:s?, s:{}}",

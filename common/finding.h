@@ -2,11 +2,9 @@
 #ifndef COMMON_FINDING_H
 #define COMMON_FINDING_H
 
-#include <glib.h>
-#include <jansson.h>
-#include <stdbool.h>
+#include <stdint.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+#include "common/json.h"
 
 /* From best to worst. */
 enum status { STATUS_SKIP, STATUS_PASS, STATUS_WARN, STATUS_UNKNOWN, STATUS_FAIL };
@@ -14,11 +12,13 @@ enum status { STATUS_SKIP, STATUS_PASS, STATUS_WARN, STATUS_UNKNOWN, STATUS_FAIL
 enum owner { OWNER_NONE, OWNER_NODE, OWNER_LINK, OWNER_STACK, OWNER_JOB, OWNER_UNKNOWN };
 
 enum trait {
-    TRAIT_USERS_CAN_CAUSE = 1 << 0, /* so it never drains, whoever seems to own it */
-    TRAIT_NO_VERDICT = 1 << 1,      /* says nothing of the node's health, so it raises no flag */
-    TRAIT_PENDING = 1 << 2,         /* an answer is on its way, so it clears no flag either */
-    TRAIT_BETWEEN_NODES = 1 << 3,   /* it does not bear on a one-node job */
-    TRAIT_SETTLES = 1 << 4,         /* normal for the first minutes after boot */
+    TRAIT_NEVER_DRAINS = 1 << 0,  /* whoever seems to own it, as when a user could have caused it */
+    TRAIT_NO_VERDICT = 1 << 1,    /* says nothing of this node's health, so it raises no flag */
+    TRAIT_PENDING = 1 << 2,       /* an answer is on its way, so it clears no flag either */
+    TRAIT_BETWEEN_NODES = 1 << 3, /* it does not bear on a one-node job */
+    TRAIT_SETTLES = 1 << 4,       /* normal for the first minutes after boot */
+    TRAIT_NEEDS_IDLE = 1 << 5,    /* a running job could cause it, so it drains only an idle node */
+    TRAIT_ADVISORY = 1 << 6,      /* old or second-hand: it neither drains nor moves a job */
 };
 
 /* What all findings with one id have in common. The id starts with the check's name and a dot. */
@@ -34,6 +34,8 @@ struct finding_kind {
 struct finding {
     const struct finding_kind *kind;
     enum owner owner; /* starts as the kind's */
+    unsigned traits;  /* so do these */
+    int64_t since;    /* for a proof: when what it depends on last changed */
     char *stack;
     char *summary;
     char *observed;
@@ -48,6 +50,8 @@ GPtrArray *findings_new(void);
 struct finding *findings_add(GPtrArray *findings, const struct finding_kind *kind,
                              const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+struct finding *findings_add_copy(GPtrArray *findings, const struct finding *other);
+
 /* Appends a copy of each finding in `others`. */
 void findings_extend(GPtrArray *findings, const GPtrArray *others);
 
@@ -56,9 +60,21 @@ enum status findings_worst(const GPtrArray *findings);
 /* The same as a node's verdict: `unknown` if nothing at all was tested. */
 enum status findings_status(const GPtrArray *findings);
 
-/* A failure that is the node's own by its nature and that no user could have caused, or NULL.
- * One that bears on every job is preferred. */
+/* A failure that is this node's own and could drain it at once, or NULL. One that bears on every
+ * job is preferred. */
 const struct finding *findings_condemn(const GPtrArray *findings);
+
+/* The finding with that id about that stack, which may be NULL; or NULL. */
+const struct finding *findings_find(const GPtrArray *findings, const char *id, const char *stack);
+
+json_t *finding_to_json(const struct finding *finding);
+
+/* The other nodes that a finding is about, as a host list. */
+GPtrArray *finding_peers(const struct finding *finding);
+void finding_set_peers(struct finding *finding, const GPtrArray *peers);
+
+/* Records that it was tested just now. */
+void finding_stamp(struct finding *finding);
 
 /* The report on one node: schema, node, status and findings. */
 json_t *findings_to_json(const GPtrArray *findings, const char *node);
@@ -70,6 +86,7 @@ void finding_observed(struct finding *finding, const char *format, ...) G_GNUC_P
 void finding_expected(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_set_stack(struct finding *finding, const char *stack);
 
+const char *owner_name(enum owner owner);
 const char *status_name(enum status status);
 
 /* A name that this release does not know is STATUS_UNKNOWN. */

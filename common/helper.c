@@ -9,7 +9,7 @@
 #define MAX_OUTPUT MIB
 
 /* Beside this program if they are there, so that a build or a moved tree uses its own. */
-static char *helper_directory(void)
+char *helper_directory(void)
 {
     g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
     g_autofree char *bin = g_path_get_dirname(self ? self : "/");

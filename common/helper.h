@@ -25,6 +25,9 @@ struct helper_options {
     bool background;             /* yield the CPU to jobs */
 };
 
+/* Where the helpers are. */
+char *helper_directory(void);
+
 /* Starts the helper named by argv[0], or the program at that absolute path, in a minimal
  * environment. */
 struct child *helper_start(const char *const *argv, const struct helper_options *options,

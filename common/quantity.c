@@ -4,6 +4,13 @@
 #include <glib.h>
 #include <string.h>
 
+int quantity_timeout(int64_t deadline)
+{
+    int64_t left = deadline - g_get_monotonic_time();
+
+    return left <= 0 ? 0 : (int)MIN(left / MILLISECOND + 1, G_MAXINT);
+}
+
 char *quantity_size(uint64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};

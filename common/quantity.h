@@ -14,6 +14,9 @@
 #define MINUTE (60 * SECOND)
 #define HOUR (60 * MINUTE)
 
+/* The milliseconds left until `deadline`, for poll. */
+int quantity_timeout(int64_t deadline);
+
 /* "64 MiB"; UINT64_MAX is "unlimited". */
 char *quantity_size(uint64_t bytes);
 

@@ -84,6 +84,14 @@ bool schema_duration(struct source *source, const yaml_node_t *node, const struc
     return true;
 }
 
+bool schema_number(struct source *source, const yaml_node_t *node, const struct key *key,
+                   void *field)
+{
+    return g_ascii_string_to_signed(scalar(node), 10, key->min, key->max, field, NULL)
+           || schema_fail(source, node, "%s is \"%s\", but must be a number from %d to %d",
+                          key->name, scalar(node), (int)key->min, (int)key->max);
+}
+
 bool schema_choice(struct source *source, const yaml_node_t *node, const struct key *key,
                    void *field)
 {

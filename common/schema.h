@@ -23,7 +23,7 @@ struct key {
     schema_reader *read;
     size_t offset;
     const char *on, *off;       /* for schema_switch */
-    int64_t min, max;           /* for schema_duration */
+    int64_t min, max;           /* for schema_duration and schema_number */
     const char *const *choices; /* for schema_choice */
     const char *pattern,
         *shape; /* for schema_text and schema_list: a regex, and the same in words */
@@ -32,6 +32,7 @@ struct key {
 schema_reader schema_switch;      /* bool */
 schema_reader schema_choice;      /* an enum: the index of the word */
 schema_reader schema_duration;    /* int64_t */
+schema_reader schema_number;      /* int64_t */
 schema_reader schema_size;        /* uint64_t */
 schema_reader schema_text;        /* char * */
 schema_reader schema_list;        /* char **; a single value is a list of one */

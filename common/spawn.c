@@ -65,11 +65,11 @@ bool child_ended(const struct child *child)
 bool child_read(struct child *child, int64_t deadline)
 {
     struct pollfd fds[] = {{child->streams[0], POLLIN}, {child->streams[1], POLLIN}};
-    int64_t left = deadline - g_get_monotonic_time();
+    int timeout = quantity_timeout(deadline);
 
-    if (child_ended(child) || left <= 0)
+    if (child_ended(child) || timeout == 0)
         return false;
-    if (poll(fds, 2, (int)(left / MILLISECOND) + 1) < 0)
+    if (poll(fds, 2, timeout) < 0)
         return errno == EINTR;
     if (fds[0].revents)
         collect(&child->streams[0], child->out, child->max_out);

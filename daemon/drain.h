@@ -2,7 +2,7 @@
 #ifndef DAEMON_DRAIN_H
 #define DAEMON_DRAIN_H
 
-#include "daemon/sched/slurm.h"
+#include "sched/slurm.h"
 
 enum drain_result {
     DRAIN_ERROR,

@@ -10,6 +10,7 @@
 #include "checks/checker.h"
 #include "common/quantity.h"
 #include "daemon/actor.h"
+#include "daemon/peers.h"
 
 #define MAX_GATES 64
 #define MAX_ROUNDS 4
@@ -20,6 +21,7 @@
 struct gate {
     struct site site;
     struct checker *checker;
+    struct relay *relay;
     struct actor *actor;
     GThreadPool *pool;
 
@@ -103,8 +105,15 @@ static void answer(struct ticket *ticket, const GPtrArray *findings)
 static void pass_through(struct gate *gate, struct ticket *ticket)
 {
     const struct request *request = &ticket->request;
-    g_autoptr(GPtrArray) findings = checker_run(
-        gate->checker, occasion_of(request), request->one_node, ticket->deadline - TIME_FOR_ACTING);
+    g_autoptr(GPtrArray) nodes = request->hosts ? hostlist_expand(request->hosts, NULL) : NULL;
+    struct visit visit = {occasion_of(request),
+                          ticket->deadline - TIME_FOR_ACTING,
+                          NULL,
+                          request->one_node,
+                          request->job,
+                          nodes};
+    g_autoptr(GPtrArray) findings = checker_run(gate->checker, &visit);
+    relay_confer(gate->relay, &visit, findings);
     int64_t checked = g_get_monotonic_time();
     struct decision decision = policy_decide_node(findings, request->event, uptime());
     struct held_job job = {request->job, is_waiting, ticket};
@@ -183,6 +192,9 @@ struct gate *gate_create(const struct site *site, const char *node)
     gate->site.data = gate;
     gate->findings = findings_new();
     gate->checker = checker_create(&gate->site, NULL);
+    gate->relay = relay_create(&gate->site, gate->checker);
+    if (site->config->relay)
+        peers_start((uint16_t)site->config->peer_port, gate->relay);
     gate->actor = actor_create(node, site->config->observe);
     gate->pool = g_thread_pool_new(serve_ticket, gate, MAX_GATES, FALSE, NULL);
     g_thread_unref(g_thread_new("rounds", make_rounds, gate));
@@ -195,6 +207,7 @@ void gate_submit(struct gate *gate, const struct request *request, int client)
     int64_t allowed = gate->site.config->deadline;
 
     *ticket = (struct ticket){*request, client, g_get_monotonic_time() + allowed};
+    ticket->request.hosts = g_strdup(request->hosts);
     if (*request->node)
         actor_set_node(gate->actor, request->node);
     dprintf(client, "wait %d\n", (int)(allowed / MILLISECOND));

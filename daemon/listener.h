@@ -8,4 +8,7 @@
  * Fails if another daemon serves that path. Returns a non-blocking descriptor, or -1. */
 int listener_open(const char *path, GError **error);
 
+/* The next connection on any listener, non-blocking, or -1. */
+int listener_accept(int listener);
+
 #endif

@@ -12,6 +12,7 @@
 #include "daemon/listener.h"
 #include "daemon/server.h"
 #include "plugin/client.h"
+#include "sched/slurm_conf.h"
 
 static void log_line(const char *domain, GLogLevelFlags level, const char *message, void *data)
 {
@@ -51,13 +52,15 @@ int main(int argc, char **argv)
         errx(EX_USAGE, "%s", error->message);
     if (argc > 1)
         errx(EX_USAGE, "unexpected argument %s", argv[1]);
-    if (node && !request_is_node_name(node))
+    if (node && !hostlist_is_name(node))
         errx(EX_USAGE, "--node must be the name of one node");
     if (version)
         return puts("mpivetd " PACKAGE_VERSION) < 0;
     site.config = config_load(config_path, true, &error);
     if (!site.config)
         errx(EX_CONFIG, "%s", error->message);
+    site.roster = roster_create(node);
+    slurm_conf_fill(site.roster);
     umask(022);
     listener = listener_open(socket_path ? socket_path : CLIENT_SOCKET, &error);
     if (listener < 0)

@@ -4,7 +4,7 @@
 
 #include "common/finding.h"
 #include "daemon/request.h"
-#include "daemon/sched/slurm.h"
+#include "sched/slurm.h"
 
 enum node_fate {
     NODE_UNCHANGED, /* no news: whatever the scheduler shows may stay */

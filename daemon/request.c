@@ -4,14 +4,6 @@
 #include <glib.h>
 #include <string.h>
 
-bool request_is_node_name(const char *name)
-{
-    size_t length = strspn(name, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "-_.");
-
-    return g_ascii_isalnum(*name) && !name[length] && length <= 64
-           && g_ascii_strcasecmp(name, "ALL") != 0;
-}
-
 static bool is_nonzero(const char *code)
 {
     return code && g_ascii_strtoll(code, NULL, 10) != 0;
@@ -26,6 +18,7 @@ const char *request_parse(struct request *request, const char *line)
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     const char *node = g_environ_getenv(words, "node");
     const char *job = g_environ_getenv(words, "job");
+    const char *partition = g_environ_getenv(words, "partition");
     guint64 id = 0;
     bool whole = false;
 
@@ -36,12 +29,14 @@ const char *request_parse(struct request *request, const char *line)
     }
     if (request->event == EVENT_ROUTINE)
         return "mpivetd does not know this request";
-    if (node && !request_is_node_name(node))
+    if (node && !hostlist_is_name(node))
         return "the node's name is not valid";
     if (job && !g_ascii_string_to_unsigned(job, 10, 1, UINT32_MAX, &id, NULL))
         return "the job's id is not a number";
     g_strlcpy(request->node, node ? node : "", sizeof request->node);
     request->job = (uint32_t)id;
+    g_strlcpy(request->partition, partition ? partition : "", sizeof request->partition);
+    request->hosts = g_strdup(g_environ_getenv(words, "hosts"));
     /* The counts of a heterogeneous job are those of one component. */
     whole = !g_environ_getenv(words, "het");
     request->one_node = whole && g_strcmp0(g_environ_getenv(words, "nodes"), "1") == 0;

@@ -2,8 +2,9 @@
 #ifndef DAEMON_REQUEST_H
 #define DAEMON_REQUEST_H
 
-#include <stdbool.h>
 #include <stdint.h>
+
+#include "common/hostlist.h"
 
 enum event {
     EVENT_ROUTINE, /* the daemon's own; no client can send it */
@@ -15,8 +16,10 @@ enum event {
 
 struct request {
     enum event event;
-    char node[65]; /* the scheduler's name for this node, or "" */
-    uint32_t job;  /* or 0 */
+    char node[65];      /* the scheduler's name for this node, or "" */
+    uint32_t job;       /* or 0 */
+    char partition[65]; /* the job's, or "" */
+    char *hosts;        /* the job's nodes, or NULL; the caller frees it */
     bool one_node;
     bool one_cpu;
     bool job_failed;
@@ -24,8 +27,5 @@ struct request {
 
 /* Returns NULL, or what is wrong with `line`. */
 const char *request_parse(struct request *request, const char *line);
-
-/* Whether `name` is one node's name, and so cannot be read as a list, a keyword or an option. */
-bool request_is_node_name(const char *name);
 
 #endif

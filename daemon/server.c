@@ -7,10 +7,12 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "daemon/listener.h"
 #include "plugin/client.h"
 
 /* Users get few connections and little time, so that they cannot use up what gates need. */
 #define MAX_GUESTS 64
+#define MAX_GUEST_REQUEST 1024
 #define PATIENCE_MS 3000
 
 struct server {
@@ -23,8 +25,7 @@ struct client {
     int fd; /* -1 once the gate has it */
     bool guest;
     guint watch, timer;
-    char line[CLIENT_MAX_REQUEST];
-    size_t length;
+    GString *line;
     char *reply;
     size_t sent;
 };
@@ -38,6 +39,7 @@ static void client_destroy(struct client *client)
     if (client->fd >= 0)
         close(client->fd);
     client->server->guests -= client->guest;
+    g_string_free(client->line, TRUE);
     g_free(client->reply);
     g_free(client);
 }
@@ -45,7 +47,7 @@ static void client_destroy(struct client *client)
 static void dispatch(struct client *client)
 {
     struct request request;
-    const char *problem = request_parse(&request, client->line);
+    const char *problem = request_parse(&request, client->line->str);
 
     if (!problem && client->guest && request.event != EVENT_STATUS)
         problem = "only root may start a gate";
@@ -57,25 +59,24 @@ static void dispatch(struct client *client)
         gate_submit(client->server->gate, &request, client->fd);
         client->fd = -1;
     }
+    g_free(request.hosts);
 }
 
 /* Each of these two returns whether it must be called again when the socket is ready. */
 static bool read_request(struct client *client)
 {
-    ssize_t count =
-        recv(client->fd, client->line + client->length, sizeof client->line - client->length, 0);
-    char *end = NULL;
+    char buffer[8192];
+    ssize_t count = recv(client->fd, buffer, sizeof buffer, 0);
+    const char *end = NULL;
 
     if (count <= 0)
         return count < 0 && errno == EAGAIN;
-    client->length += (size_t)count;
-    end = memchr(client->line, '\n', client->length);
-    if (end) {
-        *end = '\0';
-        dispatch(client);
-    } else if (client->length == sizeof client->line) {
+    end = memchr(buffer, '\n', (size_t)count);
+    g_string_append_len(client->line, buffer, end ? end - buffer : count);
+    if (client->line->len >= (client->guest ? MAX_GUEST_REQUEST : CLIENT_MAX_REQUEST))
         client->reply = g_strdup("error the request is too long\n");
-    }
+    else if (end)
+        dispatch(client);
     return !end && !client->reply;
 }
 
@@ -118,15 +119,11 @@ static gboolean on_connection(int listener, GIOCondition condition, void *data)
     struct ucred peer = {.uid = (uid_t)-1};
     socklen_t size = sizeof peer;
     struct client *client = NULL;
-    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
+    int fd = listener_accept(listener);
     bool guest = false;
 
-    if (fd < 0) {
-        /* Out of descriptors, the listener stays ready; without a pause we would spin. */
-        if (errno == EMFILE || errno == ENFILE)
-            g_usleep(10000);
+    if (fd < 0)
         return G_SOURCE_CONTINUE;
-    }
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
     guest = peer.uid != 0 && peer.uid != geteuid();
     if (guest && server->guests >= MAX_GUESTS) {
@@ -134,7 +131,8 @@ static gboolean on_connection(int listener, GIOCondition condition, void *data)
         return G_SOURCE_CONTINUE;
     }
     client = g_new(struct client, 1);
-    *client = (struct client){.server = server, .fd = fd, .guest = guest};
+    *client =
+        (struct client){.server = server, .fd = fd, .guest = guest, .line = g_string_new(NULL)};
     server->guests += guest;
     on_ready(fd, G_IO_IN, client);
     return G_SOURCE_CONTINUE;

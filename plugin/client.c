@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -101,20 +102,34 @@ int client_gate(const char *socket_path, const char *event, char *reply, size_t 
         {"node", "SLURMD_NODENAME"},         {"job", "SLURM_JOB_ID"},
         {"cpus", "SLURM_JOB_CPUS_PER_NODE"}, {"exit", "SLURM_JOB_EXIT_CODE"},
         {"derived", "SLURM_JOB_DERIVED_EC"}, {"nodes", "SLURM_JOB_NUM_NODES"},
-        {"het", "SLURM_HET_JOB_ID"},
+        {"het", "SLURM_HET_JOB_ID"},         {"partition", "SLURM_JOB_PARTITION"},
+        {"hosts", "SLURM_JOB_NODELIST"},     {"hosts", "SLURM_NODELIST"},
     };
-    char request[CLIENT_MAX_REQUEST];
-    size_t length = (size_t)snprintf(request, sizeof request, "%.16s", event);
+    char *request = malloc(CLIENT_MAX_REQUEST);
+    bool has_hosts = false;
+    size_t length = 0;
+    int result = 0;
 
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
-        const char *value = getenv(fields[i][1]);
-
-        if (value && strlen(value) <= 64 && !strpbrk(value, " \n"))
-            length += (size_t)snprintf(request + length, sizeof request - length, " %s=%s",
-                                       fields[i][0], value);
+    if (!request) {
+        snprintf(reply, size, "out of memory");
+        return -1;
     }
-    snprintf(request + length, sizeof request - length, "\n");
-    return client_ask(socket_path, request, reply, size);
+    length = (size_t)snprintf(request, CLIENT_MAX_REQUEST, "%.16s", event);
+    for (size_t i = 0; i < sizeof fields / sizeof *fields && !has_hosts; i++) {
+        const char *value = getenv(fields[i][1]);
+        bool hosts = strcmp(fields[i][0], "hosts") == 0;
+
+        if (!value || strlen(value) > (hosts ? CLIENT_MAX_REQUEST - 1024 : 64)
+            || strpbrk(value, " \n"))
+            continue;
+        length += (size_t)snprintf(request + length, CLIENT_MAX_REQUEST - length, " %s=%s",
+                                   fields[i][0], value);
+        has_hosts = hosts;
+    }
+    snprintf(request + length, CLIENT_MAX_REQUEST - length, "\n");
+    result = client_ask(socket_path, request, reply, size);
+    free(request);
+    return result;
 }
 
 void client_hook(const char *socket_path, const char *event)

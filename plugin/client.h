@@ -3,7 +3,7 @@
  * A request is one line of words:
  *
  *   prolog|epilog|health [node=NAME] [job=ID] [het=ID] [nodes=N] [cpus=LIST]
- *                        [exit=CODE] [derived=CODE]
+ *                        [exit=CODE] [derived=CODE] [partition=NAME] [hosts=HOSTLIST]
  *   status
  *
  * A gate is answered with "wait MILLISECONDS" at once and "done STATUS" within that time, and
@@ -15,7 +15,7 @@
 #include <stddef.h>
 
 #define CLIENT_SOCKET "/run/mpivet/socket"
-#define CLIENT_MAX_REQUEST 1024
+#define CLIENT_MAX_REQUEST 131072
 
 /* Sends `request` and stores the last line of the reply, without its newline. Gives up if the
  * daemon is silent for 3 s or takes longer than it announced, and after 15 s in any case.

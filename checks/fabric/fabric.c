@@ -4,6 +4,7 @@
 #include "checks/fabric/survey.h"
 #include "checks/fabric/wear.h"
 #include "checks/memory.h"
+#include "checks/mpi/discover.h"
 #include "checks/mpi/expectation.h"
 #include "common/quantity.h"
 
@@ -51,6 +52,8 @@ static bool is_listed(const struct site *site, const char *name)
 static bool is_essential(const struct site *site, const GPtrArray *ports, const char *name,
                          bool infiniband)
 {
+    g_autoptr(GPtrArray) stacks = NULL;
+
     if (site->config->ports)
         return is_listed(site, name);
     for (guint i = 0; i < ports->len; i++) {
@@ -60,7 +63,8 @@ static bool is_essential(const struct site *site, const GPtrArray *ports, const 
             && (!infiniband || strcmp(other->link_layer, "InfiniBand") == 0))
             return false;
     }
-    return expectation_needs_rdma(site);
+    stacks = discover_stacks(site->config);
+    return expectation_any_rdma(site, stacks);
 }
 
 static void judge_inactive(GPtrArray *findings, const struct site *site, const GPtrArray *ports,
@@ -170,7 +174,8 @@ static void run(void *state, struct inspection *inspection)
         findings = judge(fabric->site, ports);
     }
     fabric->failing = findings_condemn(findings) != NULL;
-    if (inspection->occasion == OCCASION_ROUTINE || inspection->occasion == OCCASION_COMMAND)
+    if (inspection->visit.occasion == OCCASION_ROUTINE
+        || inspection->visit.occasion == OCCASION_COMMAND)
         count_errors(fabric, ports);
     findings_extend(inspection->findings, findings);
     findings_extend(inspection->findings, fabric->error_findings);

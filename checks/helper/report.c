@@ -16,7 +16,7 @@
 int report_rank(void)
 {
     static const char *const names[] = {"MPIVET_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                        "PMI_RANK"};
+                                        "PMI_RANK", "SLURM_PROCID"};
 
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         const char *rank = getenv(names[i]);
@@ -33,6 +33,8 @@ bool report_write(int fd, const char *data, size_t size)
     char path[64];
     bool written = false;
 
+    if (getenv(ROLL_CALL_VARIABLE))
+        return fd != REPORT_FD || write(STDOUT_FILENO, data, size) >= 0;
     if (!channel)
         return write(fd, data, size) >= 0;
     snprintf(path, sizeof path, "%s/%d", channel, fd);

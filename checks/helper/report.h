@@ -9,6 +9,10 @@
  * names a folder in /proc where they can be opened again. */
 #define CHANNEL_VARIABLE "MPIVET_CHANNEL"
 
+/* Set, to the number of ranks, for a roll call: one rank on each node of a job, started by the
+ * site's launcher. There is no supervisor on those nodes, and the ranks report on stdout. */
+#define ROLL_CALL_VARIABLE "MPIVET_ROLL_CALL"
+
 /* One write to a descriptor that the supervisor handed down, or its stand-in in the channel. */
 bool report_write(int fd, const char *data, size_t size);
 

@@ -46,7 +46,8 @@ static void note_read(const char *path)
     const char *scratch = getenv("HOME");
 
     /* The folders above the scratch folder change with every proof. */
-    if (!path || *path != '/' || is_under(path, scratch) || (scratch && is_under(scratch, path)))
+    if (!path || *path != '/' || getenv(ROLL_CALL_VARIABLE) || is_under(path, scratch)
+        || (scratch && is_under(scratch, path)))
         return;
     for (size_t i = 0; i < sizeof changing / sizeof *changing; i++) {
         if (is_under(path, changing[i]))

@@ -35,7 +35,7 @@ static bool read_at(int folder, const char *name, char *text, size_t size)
 }
 
 /* Anyone can name a process slurmd, so it must be root's and run the program of that name. */
-static bool is_genuine(int folder)
+static bool is_genuine(int folder, const char *program)
 {
     char text[PATH_MAX];
     ssize_t length = 0;
@@ -46,10 +46,11 @@ static bool is_genuine(int folder)
     if (length < 0)
         return errno == EACCES;
     text[length] = '\0';
-    return g_str_has_prefix(basename(text), "slurmd");
+    return g_str_has_prefix(basename(text), program);
 }
 
-static int search(void)
+/* The folder in /proc of root's process that runs `program`, or -1. */
+static int search(const char *program)
 {
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     const char *pid = NULL;
@@ -60,17 +61,26 @@ static int search(void)
         int folder = -1;
 
         if (!g_ascii_isdigit(*pid) || !attribute_read(name, "/proc/%s/comm", pid)
-            || strcmp(name, "slurmd") != 0)
+            || strcmp(name, program) != 0)
             continue;
         path = g_build_filename("/proc", pid, NULL);
         folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (folder < 0)
             continue;
-        if (is_genuine(folder))
+        if (is_genuine(folder, program))
             return folder;
         close(folder);
     }
     return -1;
+}
+
+bool slurmd_runs_jobs(void)
+{
+    int folder = search("slurmstepd");
+
+    if (folder >= 0)
+        close(folder);
+    return folder >= 0;
 }
 
 static bool parse_limit(const char *table, const char *row, struct rlimit *limit)
@@ -110,7 +120,7 @@ bool slurmd_limits(struct slurmd *slurmd, struct limits *limits)
     if (read_limits(slurmd, limits))
         return true;
     if (g_get_monotonic_time() >= slurmd->next_search) {
-        slurmd->folder = search();
+        slurmd->folder = search("slurmd");
         slurmd->next_search = g_get_monotonic_time() + SECOND;
         if (read_limits(slurmd, limits))
             return true;

@@ -11,4 +11,7 @@ struct slurmd *slurmd_create(void);
 /* Stores the running slurmd's limits. With no slurmd, stores our own and returns false. */
 bool slurmd_limits(struct slurmd *slurmd, struct limits *limits);
 
+/* Whether a step, or the SPANK prolog or epilog of a job, is running on this machine. */
+bool slurmd_runs_jobs(void);
+
 #endif

@@ -2,7 +2,6 @@
 #include "checks/mpi/expectation.h"
 
 #include "checks/memory.h"
-#include "checks/mpi/discover.h"
 
 /* The whole definition is in the name, so that an experiment with `mpivet check --config` sets no
  * expectation for the stack that jobs use. */
@@ -38,10 +37,8 @@ void expectation_raise(const struct site *site, const struct stack *stack)
     memory_keep(site, fact, "rdma");
 }
 
-bool expectation_needs_rdma(const struct site *site)
+bool expectation_any_rdma(const struct site *site, const GPtrArray *stacks)
 {
-    g_autoptr(GPtrArray) stacks = discover_stacks(site->config);
-
     for (guint i = 0; i < stacks->len; i++) {
         if (expectation_of(site, stacks->pdata[i]) == TRANSPORT_RDMA)
             return true;

@@ -10,7 +10,7 @@ enum transport expectation_of(const struct site *site, const struct stack *stack
 /* Notes that the stack has used RDMA on this node. */
 void expectation_raise(const struct site *site, const struct stack *stack);
 
-/* Whether any stack is expected to use RDMA. */
-bool expectation_needs_rdma(const struct site *site);
+/* Whether any of `stacks` is expected to use RDMA. */
+bool expectation_any_rdma(const struct site *site, const GPtrArray *stacks);
 
 #endif

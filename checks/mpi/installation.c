@@ -144,7 +144,7 @@ static char *find_launcher(const struct stack *stack, const char *library, char 
 
 static void watch_all(struct watchlist *files, char **paths)
 {
-    for (; *paths; paths++) {
+    for (; files && *paths; paths++) {
         if (**paths == '/')
             watchlist_add(files, *paths, G_MAXINT64);
     }

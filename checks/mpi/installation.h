@@ -16,7 +16,7 @@ struct installation {
 };
 
 /* Runs the stack's setup command, if it has one, as a helper. Adds what the answer depends on to
- * `files`. May block on a network file system. */
+ * `files`, unless that is NULL. May block on a network file system. */
 struct installation *installation_resolve(const struct stack *stack, const struct config *config,
                                           const struct helper_options *options,
                                           struct watchlist *files, GError **error);

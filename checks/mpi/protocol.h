@@ -6,6 +6,9 @@
  *   version TEXT   the library's description of itself
  *   wire-up NAME   how the ranks find each other
  *   transport NAME  shm, rdma or tcp/INTERFACE
+ *   interface NAME  one that carried messages over TCP
+ *   host NAME      in a roll call: where the rank runs
+ *   relay TEXT     from the launcher, for the launcher of the other node
  *   file PATH      a file that the stack used or looked for
  *   fail TEXT      the current phase failed
  *   corrupt TEXT   the current phase delivered wrong data

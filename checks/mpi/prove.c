@@ -23,6 +23,7 @@ static void label(GPtrArray *findings, const struct stack *stack, const char *li
         struct finding *finding = findings->pdata[i];
 
         finding_set_stack(finding, stack->name);
+        finding->traits |= stack->gate ? TRAIT_NEEDS_IDLE : TRAIT_ADVISORY;
         if (path)
             json_object_set_new(finding->details, "library", json_string(path));
     }

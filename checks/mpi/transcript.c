@@ -4,13 +4,17 @@
 #include <signal.h>
 #include <string.h>
 
+#include "common/hostlist.h"
+
 #define MAX_FILES 2000
+#define MAX_INTERFACES 16
 
 struct transcript *transcript_create(enum phase goal)
 {
     struct transcript *transcript = g_new0(struct transcript, 1);
 
     transcript->goal = goal;
+    transcript->interfaces = hostlist_new();
     transcript->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return transcript;
 }
@@ -24,6 +28,7 @@ void transcript_destroy(struct transcript *transcript)
     g_free(transcript->wire_up);
     g_free(transcript->transport);
     g_free(transcript->output);
+    g_ptr_array_unref(transcript->interfaces);
     g_hash_table_unref(transcript->files);
     g_free(transcript);
 }
@@ -119,6 +124,8 @@ static void take_line(struct transcript *transcript, const char *line)
         keep_first(&transcript->wire_up, text);
     else if (strcmp(verb, "transport") == 0)
         note_transport(transcript, text);
+    else if (strcmp(verb, "interface") == 0 && transcript->interfaces->len < MAX_INTERFACES)
+        hostlist_add(transcript->interfaces, text);
     else if (strcmp(verb, "launcher") == 0)
         end_launcher(transcript, text);
     else if (strcmp(verb, "fail") == 0)

@@ -24,8 +24,9 @@ struct transcript {
     char *version;
     char *wire_up;
     char *transport;
-    GHashTable *files; /* a set of paths */
-    char *output;      /* what the ranks printed */
+    GPtrArray *interfaces; /* those that carried messages over TCP */
+    GHashTable *files;     /* a set of paths */
+    char *output;          /* what the ranks printed */
     int64_t duration;
 
     enum phase reached[PROOF_RANKS];

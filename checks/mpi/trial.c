@@ -7,23 +7,30 @@
 /* Healthy libraries hang in MPI_Finalize now and then, so it is not given the whole timeout. */
 #define FINALIZE_PATIENCE (3 * SECOND)
 
-/* Windows are left out off the node, where Debian's healthy Open MPI has none over TCP. */
 static const enum phase goals[TRIAL_COUNT] = {
     [TRIAL_ON_NODE] = PHASE_FINALIZE,
-    [TRIAL_OFF_NODE] = PHASE_SHARED_WINDOW,
+    [TRIAL_OFF_NODE] = TRIAL_GOAL_APART,
     [TRIAL_LAUNCHER] = PHASE_TRANSFER,
 };
 
 /* Launchers close descriptors and resolve paths afresh, so the ranks reach both the report pipe
  * and the probe through this shell's folder in /proc. Launchers leave files too, so they are
- * traced. The variables allow two ranks on one core. */
+ * traced. The variables allow two ranks on one core. Open MPI starts its daemon only on other
+ * nodes, so that is run by itself first. */
 static const char launcher_script[] =
     "exec >&2 </dev/null; export " CHANNEL_VARIABLE "=/proc/$$/fd "
     "OMPI_MCA_rmaps_base_oversubscribe=1 OMPI_MCA_hwloc_base_binding_policy=none "
     "PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe; "
-    "(cd && LD_PRELOAD=\"/proc/$$/cwd/trace.so $LD_PRELOAD\" exec \"$0\" -n " G_STRINGIFY(
-        PROOF_RANKS) " /proc/$$/cwd/probe \"$@\"); "
-                     "echo 0 launcher $? >&4";
+    "traced() (cd && LD_PRELOAD=\"/proc/$$/cwd/trace.so $LD_PRELOAD\" exec \"$@\"); "
+    "real=$(readlink -f \"$0\"); remote=${real%/*}/prted; "
+    "case $real in */orterun) remote=${real%/*}/orted ;; "
+    "*/prte | */prterun | */mpirun) [ -e \"$remote\" ] || remote= ;; *) remote= ;; esac; "
+    "if [ \"$remote\" ]; then echo \"0 file $remote\" >&4; said=$(traced \"$remote\" --version "
+    "2>&1); "
+    "case $? in 126 | 127 | 13[2-69]) echo \"$said\"; echo \"0 fail $remote does not start\" >&4 "
+    ";; esac; fi; "
+    "traced \"$0\" -n " G_STRINGIFY(PROOF_RANKS) " /proc/$$/cwd/probe \"$@\"; "
+                                                 "echo 0 launcher $? >&4";
 
 static struct child *start(enum trial trial, const struct installation *installation,
                            struct helper_options options, GError **error)
@@ -38,6 +45,18 @@ static struct child *start(enum trial trial, const struct installation *installa
 
     options.env = trial == TRIAL_LAUNCHER ? installation->env : for_ranks;
     return helper_start(trial == TRIAL_LAUNCHER ? theirs : ours, &options, error);
+}
+
+struct child *trial_start_half(const struct installation *installation, const struct half *half,
+                               struct helper_options options, GError **error)
+{
+    const char *argv[] = {
+        "launch",  half->node ? "1" : "0", installation->library, phase_name(TRIAL_GOAL_APART),
+        half->job, half->hosts[0],         half->hosts[1],        NULL};
+    g_auto(GStrv) for_ranks = environment_prefix(installation->env, RANK_PREFIX);
+
+    options.env = for_ranks;
+    return helper_start(argv, &options, error);
 }
 
 static void follow(struct transcript *transcript, struct child *launcher, int64_t deadline)

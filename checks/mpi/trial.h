@@ -17,4 +17,18 @@ enum trial {
 struct transcript *trial_run(enum trial trial, const struct installation *installation,
                              const struct helper_options *options);
 
+/* Windows are left out between nodes, where Debian's healthy Open MPI has none over TCP. */
+#define TRIAL_GOAL_APART PHASE_SHARED_WINDOW
+
+/* One node's part in a run on two real nodes. */
+struct half {
+    int node;
+    const char *job; /* these are the same on both */
+    const char *hosts[2];
+};
+
+/* The caller carries the helper's `relay` lines to the other half's stdin. */
+struct child *trial_start_half(const struct installation *installation, const struct half *half,
+                               struct helper_options options, GError **error);
+
 #endif

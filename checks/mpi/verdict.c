@@ -1,7 +1,7 @@
 /* verdict.c - turn the evidence on a stack into findings; no I/O
  *
  * One node cannot tell whether a failing stack is broken here or everywhere, so the owner of a
- * failure is `unknown`.
+ * failure is `unknown` until relay/compare.c has asked others.
  */
 #include "checks/mpi/verdict.h"
 
@@ -87,8 +87,8 @@ static char *short_version(const char *version)
     return g_match_info_expand_references(match, "\\1 \\2", NULL);
 }
 
-/* The first lines that say something; libraries frame their messages with rows of dashes. */
-static json_t *output_lines(const char *output)
+/* Libraries frame their messages with rows of dashes. */
+json_t *verdict_output_lines(const char *output)
 {
     g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
     json_t *list = json_array();
@@ -114,7 +114,9 @@ void verdict_describe(struct finding *finding, const struct transcript *run)
     finding_expected(finding, "%s",
                      run->phase < PHASE_FINALIZE ? phases[run->phase].expected
                                                  : "MPI_Finalize returns on every rank");
-    json_object_set_new(finding->details, "output", output_lines(run->output));
+    json_object_set_new(finding->details, "output", verdict_output_lines(run->output));
+    if (verdict_blames_resources(run))
+        finding->traits |= TRAIT_NEVER_DRAINS;
 }
 
 /* Words explain a run that has not passed. They never fail one that has. */
@@ -124,6 +126,19 @@ bool verdict_blames_memlock(const struct transcript *run)
            && g_regex_match_simple(
                "max locked memory|ibv_(reg_mr|create_[cq][pq]).*Cannot allocate memory",
                run->output, 0, 0);
+}
+
+bool verdict_blames_resources(const struct transcript *run)
+{
+    g_autofree char *words = g_strjoin(" ", run->problem ? run->problem : "", run->output, NULL);
+    g_autofree char *valid = g_utf8_make_valid(words, -1);
+
+    return g_regex_match_simple(
+        "No space left|not enough (space|memory)|allocate (shared "
+        ")?memory|out.of.(memory|resource)|"
+        "temporarily unavailable|Too many open|quota exceeded|Address already in use|"
+        "failed to map segment|shmget|semget|Bus error",
+        valid, G_REGEX_CASELESS, 0);
 }
 
 static struct finding *add_memlock(GPtrArray *findings, const struct transcript *run)
@@ -233,13 +248,6 @@ static json_t *phase_results(const struct evidence *evidence, enum status stoppe
     return results;
 }
 
-static json_t *clean_or_null(const char *text)
-{
-    g_autofree char *line = text ? text_line(text, 80) : NULL;
-
-    return line ? json_string(line) : json_null();
-}
-
 void verdict_add(GPtrArray *findings, const struct evidence *evidence,
                  const struct standard *standard)
 {
@@ -249,13 +257,15 @@ void verdict_add(GPtrArray *findings, const struct evidence *evidence,
     bool passed = run->outcome == OUTCOME_PASSED;
     struct finding *finding =
         passed ? add_pass(findings, evidence, version) : add_trouble(findings, evidence);
-    g_autoptr(json_t) details =
-        json_pack("{s:s?, s:o, s:{s:o, s:o}, s:I}", "version", run->version ? version : NULL,
-                  "phases", phase_results(evidence, finding->kind->status), "transport", "on_node",
-                  clean_or_null(transport_of(run)), "off_node", clean_or_null(transport_of(apart)),
-                  "proof_ms", (json_int_t)(run->duration / MILLISECOND));
+    g_autoptr(json_t) details = json_pack(
+        "{s:s?, s:o, s:{s:o, s:o}, s:I}", "version", run->version ? version : NULL, "phases",
+        phase_results(evidence, finding->kind->status), "transport", "on_node",
+        line_to_json(transport_of(run), 80), "off_node", line_to_json(transport_of(apart), 80),
+        "proof_ms", (json_int_t)(run->duration / MILLISECOND));
 
     json_object_update(finding->details, details);
+    json_object_set_new(finding->details, "interfaces",
+                        names_to_json(apart ? apart->interfaces : NULL));
     if (passed && apart && verdict_blames_memlock(apart))
         add_memlock(findings, apart);
     verdict_add_beyond(findings, evidence, standard);

@@ -28,4 +28,10 @@ void verdict_describe(struct finding *finding, const struct transcript *run);
 /* Whether the run stumbled over the limit on locked memory, whatever came of it. */
 bool verdict_blames_memlock(const struct transcript *run);
 
+/* Whether the run speaks of a lack of something that users can use up, and leave used up. */
+bool verdict_blames_resources(const struct transcript *run);
+
+/* The first lines of a library's `output` that say something. */
+json_t *verdict_output_lines(const char *output);
+
 #endif

@@ -29,10 +29,9 @@ static const struct finding_kind kinds[][SPACE_COUNT] = {
     [TOO_SMALL] = {{"shm.too-small", STATUS_FAIL, OWNER_NODE, "mount -o remount,size=50% /dev/shm"},
                    {"shm.tmp-too-small", STATUS_FAIL, OWNER_NODE, "enlarge its file system"}},
     [FULL] = {{"shm.full", STATUS_FAIL, OWNER_UNKNOWN,
-               "remove what ended jobs left in /dev/shm, best from an epilog",
-               TRAIT_USERS_CAN_CAUSE},
+               "remove what ended jobs left in /dev/shm, best from an epilog", TRAIT_NEVER_DRAINS},
               {"shm.tmp-full", STATUS_FAIL, OWNER_UNKNOWN,
-               "remove what ended jobs left there, best from an epilog", TRAIT_USERS_CAN_CAUSE}},
+               "remove what ended jobs left there, best from an epilog", TRAIT_NEVER_DRAINS}},
     [UNTESTED] = {{"shm.untested", STATUS_UNKNOWN, OWNER_UNKNOWN, RETRY},
                   {"shm.tmp-untested", STATUS_UNKNOWN, OWNER_UNKNOWN, RETRY}},
 };

@@ -102,7 +102,7 @@ static bool look(struct shm *shm, GPtrArray *findings, GString *fingerprint, int
 /* A node must fail twice to be blamed, and a helper that someone killed gets replaced. */
 static void run(void *state, struct inspection *inspection)
 {
-    int64_t deadline = MIN(inspection->deadline, g_get_monotonic_time() + PATIENCE);
+    int64_t deadline = MIN(inspection->visit.deadline, g_get_monotonic_time() + PATIENCE);
     guint findings_before = inspection->findings->len;
     gsize fingerprint_before = inspection->fingerprint->len;
 

@@ -23,7 +23,7 @@ TEST(only_a_failure_that_is_the_nodes_own_drains)
                                                                                      : NODE_FLAG;
 
             assert_int_equal(fate(kind, EVENT_PROLOG, HOUR), expected);
-            kind.traits = TRAIT_USERS_CAN_CAUSE;
+            kind.traits = TRAIT_NEVER_DRAINS;
             assert_int_equal(fate(kind, EVENT_PROLOG, HOUR), MIN(expected, NODE_FLAG));
         }
     }

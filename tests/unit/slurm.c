@@ -1,4 +1,4 @@
-#include "daemon/sched/slurm.h"
+#include "sched/slurm.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,9 +1,11 @@
 /* main.c - launch: start the ranks of a proof and serve their wire-up
  *
  *   launch together|apart LIBRARY GOAL
+ *   launch 0|1 LIBRARY GOAL JOB HOST0 HOST1
  *
  * Each rank is offered both PMIx and PMI-1, and takes what its library was built for. With `apart`
- * this becomes two launchers, which tell their ranks that they are on two nodes.
+ * this becomes two launchers, which tell their ranks that they are on two nodes. With a number it
+ * is that half of a real two-node run, and reaches the other half through stdout and stdin.
  * Runs under `supervise`, which does all the killing and cleaning.
  */
 #include <err.h>
@@ -139,39 +141,54 @@ static char **unwrap_environment(void)
     return env;
 }
 
+static void take_half(struct layout *layout, int node, FILE *from, int to)
+{
+    layout->nodes = 2;
+    layout->node = layout->first = node;
+    layout->count = 1;
+    layout->from = from;
+    layout->to = to;
+    setenv(APART_VARIABLE, "1", 1);
+}
+
 /* Each half gets a temporary folder of its own, as a node would have. */
-static void split(struct job *job)
+static void split(struct layout *layout)
 {
     g_autofree char *folder = NULL;
     int ends[2];
     pid_t twin = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
     int node = twin == 0;
+    FILE *from = twin < 0 ? NULL : fdopen(ends[node], "r");
 
-    if (twin < 0)
+    if (!from)
         err(EXIT_FAILURE, "cannot start the second launcher");
     close(ends[!node]);
-    job->layout =
-        (struct layout){.nodes = 2, .node = node, .first = node, .count = 1, .relay = ends[node]};
+    take_half(layout, node, from, ends[node]);
+    layout->pretence = true;
+    layout->hosts[1] = g_strconcat("twin-", layout->hosts[0], NULL);
     folder = g_strdup_printf("%s/%d", getenv("HOME"), node);
     if (mkdir(folder, 0700) < 0)
         err(EXIT_FAILURE, "cannot make %s", folder);
     setenv("TMPDIR", folder, 1);
-    setenv(APART_VARIABLE, "1", 1);
 }
 
 int main(int argc, char **argv)
 {
-    struct job job = {.layout = {.nodes = 1, .count = PROOF_RANKS, .relay = -1}};
+    struct job job = {.layout = {.nodes = 1, .count = PROOF_RANKS, .hosts = {g_get_host_name()}}};
     sigset_t child;
     int exits = -1;
 
-    if (argc != 4)
-        errx(EX_USAGE, "usage: launch together|apart LIBRARY GOAL");
+    if (argc != 4 && argc != 7)
+        errx(EX_USAGE, "usage: launch together|apart|0|1 LIBRARY GOAL [JOB HOST0 HOST1]");
     job.arguments = argv + 2;
     /* Libraries name their segments after the job, and proofs run side by side. */
-    job.name = g_strdup_printf("mpivet-%08x", g_random_int());
-    if (strcmp(argv[1], "apart") == 0)
-        split(&job);
+    job.name = argc == 7 ? argv[4] : g_strdup_printf("mpivet-%08x", g_random_int());
+    if (argc == 7) {
+        take_half(&job.layout, *argv[1] == '1', stdin, STDOUT_FILENO);
+        memcpy(job.layout.hosts, argv + 5, sizeof job.layout.hosts);
+    } else if (strcmp(argv[1], "apart") == 0) {
+        split(&job.layout);
+    }
     job.env = unwrap_environment();
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);

@@ -60,17 +60,11 @@ static pmix_status_t on_fence(const pmix_proc_t procs[], size_t proc_count,
     return PMIX_SUCCESS;
 }
 
-static char *node_name(int node)
-{
-    return g_strconcat(node ? "twin-" : "", g_get_host_name(), NULL);
-}
-
 static void add_rank_data(void *job, pmix_rank_t rank, const struct layout *layout)
 {
     void *list = PMIx_Info_list_start();
     uint16_t local = (uint16_t)(rank % layout->count);
     uint32_t node = rank / layout->count;
-    g_autofree char *host = node_name((int)node);
     pmix_data_array_t array;
 
     add(list, PMIX_RANK, &rank, PMIX_PROC_RANK);
@@ -79,7 +73,7 @@ static void add_rank_data(void *job, pmix_rank_t rank, const struct layout *layo
     add(list, PMIX_NODE_RANK, &local, PMIX_UINT16);
     add(list, PMIX_APPNUM, &(uint32_t){0}, PMIX_UINT32);
     add(list, PMIX_NODEID, &node, PMIX_UINT32);
-    add(list, PMIX_HOSTNAME, host, PMIX_STRING);
+    add(list, PMIX_HOSTNAME, layout->hosts[node], PMIX_STRING);
     array = to_array(list);
     add(job, PMIX_PROC_DATA, &array, PMIX_DATA_ARRAY);
 }
@@ -87,8 +81,8 @@ static void add_rank_data(void *job, pmix_rank_t rank, const struct layout *layo
 static void add_maps(void *job, const struct layout *layout)
 {
     bool apart = layout->nodes > 1;
-    g_autofree char *twin = node_name(1);
-    g_autofree char *nodes = g_strjoin(",", g_get_host_name(), apart ? twin : NULL, NULL);
+    g_autofree char *nodes =
+        g_strjoin(",", layout->hosts[0], apart ? layout->hosts[1] : NULL, NULL);
     char *node_map = NULL;
     char *process_map = NULL;
 
@@ -129,14 +123,13 @@ void pmix_host_start(const char *name, const char *scratch, const struct layout 
 {
     pmix_server_module_t upcalls = {.abort = on_abort, .fence_nb = on_fence};
     void *list = PMIx_Info_list_start();
-    g_autofree char *host = node_name(layout->node);
     pmix_data_array_t settings;
 
     /* The default store lives in files, so a full temporary folder would break this server. */
     setenv("PMIX_MCA_gds", "hash", 1);
     add(list, PMIX_SERVER_TMPDIR, scratch, PMIX_STRING);
     add(list, PMIX_SYSTEM_TMPDIR, scratch, PMIX_STRING);
-    add(list, PMIX_HOSTNAME, host, PMIX_STRING);
+    add(list, PMIX_HOSTNAME, layout->hosts[layout->node], PMIX_STRING);
     settings = to_array(list);
     require(PMIx_server_init(&upcalls, settings.array, settings.size), "starting");
     the_layout = layout;
@@ -155,7 +148,7 @@ void pmix_host_add_rank(const char *name, int rank, char ***env)
     *env = g_environ_setenv(*env, "OMPI_MCA_schizo", "^orte", FALSE);
     /* Open MPI 5 would ask the kernel for a route to the other rank, find the loopback, and give
      * up. */
-    if (the_layout->nodes > 1)
+    if (the_layout->pretence)
         *env = g_environ_setenv(*env, "OMPI_MCA_reachable", "^netlink", TRUE);
     /* Our servers hand out the ranks' addresses only in a fence. */
     *env = g_environ_setenv(*env, "OMPI_MCA_pmix_base_async_modex", "0", TRUE);

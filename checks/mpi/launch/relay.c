@@ -2,41 +2,50 @@
 #include "checks/mpi/launch/relay.h"
 
 #include <err.h>
-#include <stdint.h>
 #include <stdlib.h>
-#include <sys/socket.h>
+#include <string.h>
 
+#define PREFIX "0 relay "
+#define CHUNK 1536
 #define MAX_SIZE (1 << 24)
 
-static void send_data(int relay, const char *data, uint32_t size)
+static void send_data(int to, const char *data, gsize size)
 {
-    if (send(relay, &size, sizeof size, MSG_NOSIGNAL) != sizeof size
-        || send(relay, data, size, MSG_NOSIGNAL) != size)
+    for (gsize at = 0; at < size; at += CHUNK) {
+        g_autofree char *text = g_base64_encode((const guchar *)data + at, MIN(CHUNK, size - at));
+
+        dprintf(to, PREFIX "%s\n", text);
+    }
+    if (dprintf(to, PREFIX ".\n") < 0)
         err(EXIT_FAILURE, "cannot reach the other launcher");
 }
 
-static void receive_data(int relay, GString *data)
+static void receive_data(FILE *from, GString *data)
 {
-    gsize start = data->len;
-    uint32_t size = 0;
+    char line[2 * CHUNK];
 
-    if (recv(relay, &size, sizeof size, MSG_WAITALL) != sizeof size || size > MAX_SIZE)
-        errx(EXIT_FAILURE, "the other launcher has gone");
-    g_string_set_size(data, start + size);
-    if (size && recv(relay, data->str + start, size, MSG_WAITALL) != size)
-        errx(EXIT_FAILURE, "the other launcher has gone");
+    while (data->len < MAX_SIZE && fgets(line, sizeof line, from)
+           && g_str_has_prefix(line, PREFIX)) {
+        gsize size = 0;
+        g_autofree guchar *chunk = g_base64_decode(line + strlen(PREFIX), &size);
+
+        if (line[strlen(PREFIX)] == '.')
+            return;
+        g_string_append_len(data, (const char *)chunk, (gssize)size);
+    }
+    errx(EXIT_FAILURE, "the other launcher has gone");
 }
 
 /* The two take turns, or with more data than the socket holds both would wait to send. */
 void relay_exchange(const struct layout *layout, GString *data)
 {
-    uint32_t own = (uint32_t)data->len;
+    gsize own = data->len;
 
     if (layout->nodes == 1)
         return;
     if (layout->node == 0)
-        send_data(layout->relay, data->str, own);
-    receive_data(layout->relay, data);
+        send_data(layout->to, data->str, own);
+    receive_data(layout->from, data);
     if (layout->node != 0)
-        send_data(layout->relay, data->str, own);
+        send_data(layout->to, data->str, own);
 }

@@ -1,15 +1,24 @@
-/* relay.h - carry wire-up data between the launchers of two nodes */
+/* relay.h - carry wire-up data between the launchers of two nodes
+ *
+ * It travels as lines of "0 relay BASE64", ended by "0 relay .". Each is short enough to be
+ * written in one piece, so they can share a pipe with the ranks' reports.
+ */
 #ifndef CHECKS_MPI_LAUNCH_RELAY_H
 #define CHECKS_MPI_LAUNCH_RELAY_H
 
 #include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
 
 /* Which ranks this launcher starts. */
 struct layout {
     int nodes; /* 1 or 2 */
     int node;
     int first, count;
-    int relay; /* a socket to the other node's launcher, or -1 */
+    const char *hosts[2];
+    bool pretence; /* both nodes are this machine */
+    FILE *from;    /* the other node's launcher */
+    int to;
 };
 
 /* Sends `data` and appends what the other launcher sends in the same call. With one node it does

@@ -14,6 +14,8 @@
 #include "checks/mpi/probe/abi.h"
 #include "checks/mpi/probe/phases.h"
 
+#define ROLL_CALL_LIFE 660 /* seconds, more than the longest proof_timeout */
+
 void *abi_symbol(const char *name)
 {
     void *address = dlsym(RTLD_DEFAULT, name);
@@ -44,17 +46,30 @@ static enum phase phase_named(const char *name)
     return phase;
 }
 
+/* A launcher that is killed may leave its ranks behind, so they end themselves. */
+static void answer_roll_call(void)
+{
+    char host[256] = "";
+
+    alarm(ROLL_CALL_LIFE);
+    gethostname(host, sizeof host - 1);
+    report("host", "%s", host);
+}
+
 int main(int argc, char **argv)
 {
     const char *scratch = getenv("HOME");
-    const char *channel = getenv(CHANNEL_VARIABLE);
+    bool roll_call = getenv(ROLL_CALL_VARIABLE) != NULL;
+    bool our_launcher = !roll_call && !getenv(CHANNEL_VARIABLE);
     bool open_mpi = false;
 
     if (argc != 3)
         errx(EX_USAGE, "usage: probe LIBRARY GOAL");
-    if (!channel)
+    if (our_launcher)
         prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (!scratch || chdir(scratch) < 0)
+    if (roll_call)
+        answer_roll_call();
+    else if (!scratch || chdir(scratch) < 0)
         report_and_exit("cannot", "there is no scratch folder");
     if (getenv(APART_VARIABLE) && report_rank() > 0)
         trace_disguise();
@@ -63,7 +78,7 @@ int main(int argc, char **argv)
         report_and_exit("fail", "%s", dlerror());
     trace_libraries();
     open_mpi = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != NULL;
-    if (!channel)
+    if (our_launcher)
         choose_wire_up(open_mpi);
     abi_symbol("MPI_Init");
     if (!open_mpi && !dlsym(RTLD_DEFAULT, "MPIR_Dup_fn"))

@@ -59,13 +59,15 @@ static void init(struct world *w)
 
 static void world_size(struct world *w)
 {
+    const char *roll_call = getenv(ROLL_CALL_VARIABLE);
+    int wanted = roll_call ? (int)strtol(roll_call, NULL, 10) : PROOF_RANKS;
     int size = 0;
 
     CALL(MPI_Comm_size, w->comm, &size);
     CALL(MPI_Comm_rank, w->comm, &w->rank);
-    if (size != PROOF_RANKS || w->rank != report_rank())
-        report_and_exit("fail", "rank %d of %d thinks it is rank %d of %d", report_rank(),
-                        PROOF_RANKS, w->rank, size);
+    if (size != wanted || w->rank != report_rank())
+        report_and_exit("fail", "rank %d of %d thinks it is rank %d of %d", report_rank(), wanted,
+                        w->rank, size);
     w->next = (w->rank + 1) % size;
     w->previous = (w->rank + size - 1) % size;
 }
@@ -248,6 +250,9 @@ void phases_mpich(enum phase goal)
     report("version", "%.200s", version);
     for (enum phase phase = PHASE_INIT; phase < PHASE_DONE; phase++) {
         report("begin", "%s", phase_name(phase));
+        /* The ring of PHASE_WAITALL suits any number of ranks; the transfers are for two. */
+        if (phase == PHASE_TRANSFER && getenv(ROLL_CALL_VARIABLE))
+            continue;
         if (phase < goal || phase == PHASE_FINALIZE)
             phases[phase](&w);
     }

@@ -18,12 +18,31 @@
 
 #include "checks/helper/report.h"
 #include "checks/mpi/protocol.h"
+#include "common/peer/address.h"
+
+/* More than any wire-up sends. */
+#define MESSAGE_BYTES 16384
 
 struct usage {
     uint64_t tcp_bytes, busiest_bytes;
-    int busiest;
+    const char *busiest; /* an interface, or NULL */
     bool rdma_device;
+    struct ifaddrs *interfaces;
 };
+
+static const char *interface_of(int fd, const struct ifaddrs *entry)
+{
+    union address local = {.v6 = {0}};
+    char ours[INET6_ADDRSTRLEN];
+    char theirs[INET6_ADDRSTRLEN];
+
+    if (getsockname(fd, &local.any, &(socklen_t){sizeof local}) < 0
+        || !address_format(ours, &local.any))
+        return NULL;
+    while (entry && !(address_format(theirs, entry->ifa_addr) && strcmp(ours, theirs) == 0))
+        entry = entry->ifa_next;
+    return entry ? entry->ifa_name : NULL;
+}
 
 static void examine(struct usage *usage, DIR *descriptors, const char *name)
 {
@@ -32,6 +51,7 @@ static void examine(struct usage *usage, DIR *descriptors, const char *name)
     struct tcp_info info = {0};
     socklen_t size = sizeof info;
     char target[64] = "";
+    const char *interface = NULL;
 
     if (readlinkat(dirfd(descriptors), name, target, sizeof target - 1) < 0)
         return;
@@ -39,45 +59,14 @@ static void examine(struct usage *usage, DIR *descriptors, const char *name)
         usage->rdma_device |= strncmp(target, devices[i], strlen(devices[i])) == 0;
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &info, &size) < 0)
         return;
+    interface = interface_of(fd, usage->interfaces);
+    if (interface && info.tcpi_bytes_received >= MESSAGE_BYTES)
+        report("interface", "%s", interface);
     usage->tcp_bytes += info.tcpi_bytes_received;
     if (info.tcpi_bytes_received > usage->busiest_bytes) {
         usage->busiest_bytes = info.tcpi_bytes_received;
-        usage->busiest = fd;
+        usage->busiest = interface;
     }
-}
-
-union address {
-    struct sockaddr any;
-    struct sockaddr_in v4;
-    struct sockaddr_in6 v6;
-};
-
-static bool same_host(const struct sockaddr *a, const union address *b)
-{
-    if (!a || a->sa_family != b->any.sa_family)
-        return false;
-    if (a->sa_family == AF_INET)
-        return memcmp(&((const struct sockaddr_in *)a)->sin_addr, &b->v4.sin_addr,
-                      sizeof b->v4.sin_addr)
-               == 0;
-    return memcmp(&((const struct sockaddr_in6 *)a)->sin6_addr, &b->v6.sin6_addr,
-                  sizeof b->v6.sin6_addr)
-           == 0;
-}
-
-static void report_tcp(int fd)
-{
-    union address local = {.v6 = {0}};
-    socklen_t size = sizeof local;
-    struct ifaddrs *list = NULL;
-    const struct ifaddrs *entry = NULL;
-
-    if (getsockname(fd, &local.any, &size) == 0 && getifaddrs(&list) == 0)
-        entry = list;
-    while (entry && !same_host(entry->ifa_addr, &local))
-        entry = entry->ifa_next;
-    report("transport", "tcp%s%s", entry ? "/" : "", entry ? entry->ifa_name : "");
-    freeifaddrs(list);
 }
 
 /* Having an RDMA device open says nothing about ranks that know they share a node. */
@@ -89,11 +78,14 @@ void route_report(uint64_t bytes)
 
     if (!descriptors)
         report_and_exit("cannot", "cannot list the rank's descriptors");
+    getifaddrs(&usage.interfaces);
     while ((entry = readdir(descriptors)))
         examine(&usage, descriptors, entry->d_name);
     closedir(descriptors);
     if (usage.tcp_bytes >= bytes / 2)
-        report_tcp(usage.busiest);
+        report("transport", "tcp%s%s", usage.busiest ? "/" : "",
+               usage.busiest ? usage.busiest : "");
     else
         report("transport", "%s", usage.rdma_device && getenv(APART_VARIABLE) ? "rdma" : "shm");
+    freeifaddrs(usage.interfaces);
 }

@@ -1,7 +1,7 @@
 /* slurm_parse.c - understand what scontrol and squeue print; no I/O */
 #include <string.h>
 
-#include "daemon/sched/slurm.h"
+#include "sched/slurm.h"
 
 static void node_destroy(void *data)
 {

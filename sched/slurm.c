@@ -1,5 +1,5 @@
 /* slurm.c - read and change nodes and jobs through Slurm's commands, found on PATH */
-#include "daemon/sched/slurm.h"
+#include "sched/slurm.h"
 
 #include "common/spawn.h"
 

@@ -2,8 +2,8 @@
  *
  * Every call ends by its deadline. One that failed may still take effect later.
  */
-#ifndef DAEMON_SCHED_SLURM_H
-#define DAEMON_SCHED_SLURM_H
+#ifndef SCHED_SLURM_H
+#define SCHED_SLURM_H
 
 #include <glib.h>
 #include <stdbool.h>

@@ -1,0 +1,15 @@
+/* protocol.h - what the test of rails and its helper, `relay-rdma DEVICE:PORT...`, agree on
+ *
+ * Besides the `relay` lines of a duet, each line is "0 VERB RAIL TEXT", where RAIL counts the
+ * helper's arguments from 0:
+ *
+ *   works RAIL -      a message went each way, intact
+ *   fail RAIL TEXT
+ *   cannot - TEXT     the test could not be made, which says nothing of the link
+ */
+#ifndef CHECKS_RELAY_HELPER_PROTOCOL_H
+#define CHECKS_RELAY_HELPER_PROTOCOL_H
+
+#define MAX_RAILS 16
+
+#endif

@@ -1,0 +1,268 @@
+/* rdma.c - relay-rdma: send a message each way over a reliable connection on each of some ports
+ *
+ * Its twin runs on the other node. They wait for each other at every step, so that a send fails
+ * only because the adapter got no acknowledgement from a queue that was ready.
+ */
+#include <errno.h>
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sysexits.h>
+#include <unistd.h>
+
+#include "checks/helper/payload.h"
+#include "checks/helper/report.h"
+#include "checks/relay/helper/protocol.h"
+
+#define WORDS 2048 /* twice the largest MTU */
+#define RELAY "0 relay "
+
+/* 4.096 us doubled this many times, and these retries, give up after about a second. */
+#define ACK_TIMEOUT 15
+#define RETRIES 6
+
+/* Numbers travel as text, so the two nodes need not share a byte order. */
+enum field { LID, QUEUE, MTU, SEED, GID, FIELDS = GID + 16 };
+
+struct rail {
+    struct ibv_context *device;
+    uint8_t number;
+    struct ibv_port_attr port;
+    int gid_index;
+    struct ibv_cq *sent, *received;
+    struct ibv_qp *queue;
+    struct ibv_mr *region;
+    uint32_t own[FIELDS], other[FIELDS];
+    uint32_t words[2][WORDS];
+    char problem[128];
+};
+
+static void require(bool condition, const char *step)
+{
+    if (!condition)
+        report_and_exit("cannot", "- %s: %s", step, strerror(errno));
+}
+
+static void call(int result, const char *step)
+{
+    errno = result > 0 ? result : errno;
+    require(result == 0, step);
+}
+
+static struct ibv_context *open_device(const char *port)
+{
+    struct ibv_device **list = ibv_get_device_list(NULL);
+    size_t length = strcspn(port, ":");
+
+    require(list, "ibv_get_device_list");
+    for (; *list; list++) {
+        if (strlen((*list)->name) == length && strncmp((*list)->name, port, length) == 0)
+            return ibv_open_device(*list);
+    }
+    errno = ENODEV;
+    return NULL;
+}
+
+/* RoCE has an entry for each address and version. Version 2 over IPv4 is what MPI prefers. */
+static void choose_gid(struct rail *rail)
+{
+    static const uint8_t mapped[12] = {[10] = 0xff, [11] = 0xff};
+    const char *chosen = getenv("UCX_IB_GID_INDEX");
+    int best = 0;
+
+    for (int i = 0; i < rail->port.gid_tbl_len && i < 32; i++) {
+        struct ibv_gid_entry entry;
+        int merit = 1;
+
+        if (ibv_query_gid_ex(rail->device, rail->number, (uint32_t)i, &entry, 0) != 0)
+            continue;
+        merit += entry.gid_type == IBV_GID_TYPE_ROCE_V2;
+        merit += memcmp(entry.gid.raw, mapped, sizeof mapped) == 0 ? 4
+                 : entry.gid.raw[0] != 0xfe                        ? 2
+                                                                   : 0;
+        merit +=
+            chosen && *chosen >= '0' && *chosen <= '9' && strtol(chosen, NULL, 10) == i ? 8 : 0;
+        if (merit <= best)
+            continue;
+        best = merit;
+        rail->gid_index = i;
+        for (size_t j = 0; j < sizeof entry.gid.raw; j++)
+            rail->own[GID + j] = entry.gid.raw[j];
+    }
+    require(best > 0, "ibv_query_gid_ex");
+}
+
+static void open_rail(struct rail *rail, const char *name)
+{
+    struct ibv_qp_init_attr wanted = {.qp_type = IBV_QPT_RC, .sq_sig_all = 1, .cap = {1, 1, 1, 1}};
+    struct ibv_pd *domain = NULL;
+
+    rail->number = (uint8_t)strtol(name + strcspn(name, ":") + 1, NULL, 10);
+    require((rail->device = open_device(name)), name);
+    errno = EOPNOTSUPP;
+    require(rail->device->device->transport_type == IBV_TRANSPORT_IB, "a reliable connection");
+    call(ibv_query_port(rail->device, rail->number, &rail->port), "ibv_query_port");
+    choose_gid(rail);
+    require((domain = ibv_alloc_pd(rail->device)), "ibv_alloc_pd");
+    require((rail->region =
+                 ibv_reg_mr(domain, rail->words, sizeof rail->words, IBV_ACCESS_LOCAL_WRITE)),
+            "ibv_reg_mr");
+    require((wanted.send_cq = rail->sent = ibv_create_cq(rail->device, 2, NULL, NULL, 0)),
+            "ibv_create_cq");
+    require((wanted.recv_cq = rail->received = ibv_create_cq(rail->device, 2, NULL, NULL, 0)),
+            "ibv_create_cq");
+    require((rail->queue = ibv_create_qp(domain, &wanted)), "ibv_create_qp");
+    call(ibv_modify_qp(rail->queue,
+                       &(struct ibv_qp_attr){.qp_state = IBV_QPS_INIT, .port_num = rail->number},
+                       IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS),
+         "ibv_modify_qp");
+    rail->own[LID] = rail->port.lid;
+    rail->own[QUEUE] = rail->queue->qp_num;
+    rail->own[MTU] = rail->port.active_mtu;
+    rail->own[SEED] = rail->queue->qp_num + (uint32_t)getpid();
+}
+
+static void tell(const uint32_t *numbers, size_t count)
+{
+    char line[FIELDS * 12] = "-";
+    size_t length = 0;
+
+    for (size_t i = 0; i < count; i++)
+        length += (size_t)snprintf(line + length, sizeof line - length, "%u ", numbers[i]);
+    report("relay", "%s", line);
+}
+
+static void learn(uint32_t *numbers, size_t count)
+{
+    char line[sizeof RELAY + (size_t)FIELDS * 12];
+    char *at = line + strlen(RELAY);
+
+    errno = EPIPE;
+    require(fgets(line, sizeof line, stdin) && strlen(line) > strlen(RELAY), "the other node");
+    for (size_t i = 0; i < count; i++)
+        numbers[i] = (uint32_t)strtoul(at, &at, 10);
+}
+
+static void wait_for_twin(void)
+{
+    tell(NULL, 0);
+    learn(NULL, 0);
+}
+
+static struct ibv_sge piece(const struct rail *rail, int which)
+{
+    return (struct ibv_sge){(uintptr_t)rail->words[which], sizeof rail->words[which],
+                            rail->region->lkey};
+}
+
+static void connect_rail(struct rail *rail)
+{
+    struct ibv_sge landing = piece(rail, 1);
+    struct ibv_qp_attr settings = {
+        .qp_state = IBV_QPS_RTR,
+        .path_mtu = rail->own[MTU] < rail->other[MTU] ? rail->own[MTU] : rail->other[MTU],
+        .dest_qp_num = rail->other[QUEUE],
+        .min_rnr_timer = 12,
+        .ah_attr = {.dlid = (uint16_t)rail->other[LID],
+                    .port_num = rail->number,
+                    .is_global = rail->port.link_layer == IBV_LINK_LAYER_ETHERNET,
+                    .grh = {.sgid_index = (uint8_t)rail->gid_index, .hop_limit = 64}},
+        .timeout = ACK_TIMEOUT,
+        .retry_cnt = RETRIES,
+    };
+    int result = 0;
+
+    for (size_t i = 0; i < sizeof settings.ah_attr.grh.dgid.raw; i++)
+        settings.ah_attr.grh.dgid.raw[i] = (uint8_t)rail->other[GID + i];
+    call(ibv_post_recv(rail->queue, &(struct ibv_recv_wr){.sg_list = &landing, .num_sge = 1},
+                       &(struct ibv_recv_wr *){NULL}),
+         "ibv_post_recv");
+    result = ibv_modify_qp(rail->queue, &settings,
+                           IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN
+                               | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
+    /* On RoCE, this step looks the other port up. */
+    if (result == ETIMEDOUT || result == EHOSTUNREACH || result == ENETUNREACH) {
+        snprintf(rail->problem, sizeof rail->problem, "the other port cannot be found: %s",
+                 strerror(result));
+        return;
+    }
+    call(result, "ibv_modify_qp");
+    settings.qp_state = IBV_QPS_RTS;
+    call(ibv_modify_qp(rail->queue, &settings,
+                       IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY
+                           | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC),
+         "ibv_modify_qp");
+}
+
+static void send_message(struct rail *rail)
+{
+    struct ibv_sge message = piece(rail, 0);
+
+    for (size_t i = 0; i < WORDS; i++)
+        rail->words[0][i] = htobe32(payload_word(rail->own[SEED], i));
+    call(ibv_post_send(
+             rail->queue,
+             &(struct ibv_send_wr){.sg_list = &message, .num_sge = 1, .opcode = IBV_WR_SEND},
+             &(struct ibv_send_wr *){NULL}),
+         "ibv_post_send");
+}
+
+static void complete(struct rail *rail, struct ibv_cq *queue)
+{
+    struct ibv_wc completion;
+    int count = 0;
+
+    while ((count = ibv_poll_cq(queue, 1, &completion)) == 0)
+        usleep(100);
+    require(count > 0, "ibv_poll_cq");
+    if (completion.status != IBV_WC_SUCCESS)
+        snprintf(rail->problem, sizeof rail->problem, "%s", ibv_wc_status_str(completion.status));
+}
+
+static void verify(struct rail *rail)
+{
+    complete(rail, rail->received);
+    for (size_t i = 0; i < WORDS && !*rail->problem; i++) {
+        if (be32toh(rail->words[1][i]) != payload_word(rail->other[SEED], i))
+            strcpy(rail->problem, "the message arrived damaged");
+    }
+}
+
+int main(int argc, char **argv)
+{
+    static struct rail rails[MAX_RAILS];
+    size_t count = (size_t)argc - 1;
+
+    if (count < 1 || count > MAX_RAILS)
+        return EX_USAGE;
+    for (size_t i = 0; i < count; i++) {
+        open_rail(&rails[i], argv[i + 1]);
+        tell(rails[i].own, FIELDS);
+    }
+    for (size_t i = 0; i < count; i++) {
+        learn(rails[i].other, FIELDS);
+        connect_rail(&rails[i]);
+    }
+    wait_for_twin();
+    for (size_t i = 0; i < count; i++) {
+        if (!*rails[i].problem)
+            send_message(&rails[i]);
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t delivered = 0;
+
+        if (!*rails[i].problem)
+            complete(&rails[i], rails[i].sent);
+        tell(&(uint32_t){!*rails[i].problem}, 1);
+        learn(&delivered, 1);
+        /* A message that the other node could not send is for that node to report. */
+        if (delivered && !*rails[i].problem)
+            verify(&rails[i]);
+        report(*rails[i].problem ? "fail" : "works", "%zu %s", i,
+               *rails[i].problem ? rails[i].problem : "-");
+    }
+    /* The other node may still be waiting for an acknowledgement. */
+    return pause();
+}

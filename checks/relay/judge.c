@@ -1,0 +1,217 @@
+/* judge.c - turn an inquiry into findings; no I/O */
+#include "checks/relay/judge.h"
+
+#include <string.h>
+
+#include "common/hostlist.h"
+#include "common/text.h"
+
+#define BETWEEN (TRAIT_BETWEEN_NODES | TRAIT_SETTLES | TRAIT_NEEDS_IDLE)
+#define LINK_EXPECTED "both nodes reach each other on a port like a rank's, with full-sized packets"
+#define PAIR_EXPECTED "a rank on each node verifies every byte, up to the collectives"
+
+static const struct finding_kind links = {"relay.links", STATUS_PASS};
+static const struct finding_kind pair = {"relay.pair", STATUS_PASS};
+static const struct finding_kind pair_skipped = {"relay.pair-skipped", STATUS_SKIP};
+static const struct finding_kind silent = {
+    "relay.silent", STATUS_UNKNOWN, OWNER_UNKNOWN,
+    "run mpivetd and munged there, with the same key, clock and release, and open peer_port",
+    TRAIT_BETWEEN_NODES | TRAIT_NO_VERDICT};
+static const struct finding_kind theirs = {"relay.peer", STATUS_WARN, OWNER_NODE,
+                                           "run `mpivet status` on that node",
+                                           TRAIT_BETWEEN_NODES | TRAIT_NO_VERDICT};
+static const struct finding_kind elsewhere = {"relay.elsewhere", STATUS_FAIL, OWNER_UNKNOWN,
+                                              "run `mpivet check --peers` on one of those nodes",
+                                              TRAIT_BETWEEN_NODES | TRAIT_NO_VERDICT};
+static const struct finding_kind intermittent = {
+    "relay.intermittent", STATUS_WARN, OWNER_UNKNOWN,
+    "run `mpivet check --peers` a few times, and look at the ports' error counters",
+    TRAIT_BETWEEN_NODES | TRAIT_ADVISORY};
+
+static const struct {
+    struct finding_kind kind;
+    const char *what;
+} failures[RESULT_COUNT] = {
+    [RESULT_UNREACHABLE] = {{"relay.unreachable", STATUS_FAIL, OWNER_UNKNOWN,
+                             "check cable, switch, routes and firewall; if only some ports are "
+                             "open, set port_range, and if MPI avoids this interface, networks",
+                             BETWEEN},
+                            "launchers and ranks cannot connect with"},
+    [RESULT_STALLED] = {{"relay.mtu", STATUS_FAIL, OWNER_UNKNOWN,
+                         "give both interfaces and every switch between them the same MTU",
+                         BETWEEN},
+                        "large packets are lost on the way to or from"},
+    [RESULT_CORRUPT] = {{"relay.corrupt", STATUS_FAIL, OWNER_UNKNOWN,
+                         "replace the adapter or the cable; try without checksum offload", BETWEEN},
+                        "data is damaged on the way to or from"},
+    [RESULT_RDMA_FAILED] =
+        {{"relay.rdma", STATUS_FAIL, OWNER_UNKNOWN,
+          "check the switch, the subnet manager's routes and the partition keys; "
+          "if MPI avoids this port, list the others under ports",
+          BETWEEN},
+         "RDMA does not get through to"},
+    [RESULT_MPI_FAILED] =
+        {{"relay.pair-failed", STATUS_FAIL, OWNER_UNKNOWN,
+          "read the library's own output (-v), and compare the stack on both nodes", BETWEEN},
+         "MPI fails with"},
+    [RESULT_MPI_HUNG] = {{"relay.pair-hung", STATUS_FAIL, OWNER_UNKNOWN,
+                          "see which interfaces and ports the stack chooses on both nodes",
+                          BETWEEN | TRAIT_ADVISORY},
+                         "MPI hangs with"},
+};
+
+static const enum owner owners[] = {
+    [CULPRIT_UNKNOWN] = OWNER_UNKNOWN, [CULPRIT_FROM] = OWNER_NODE, [CULPRIT_TO] = OWNER_NODE,
+    [CULPRIT_LINK] = OWNER_LINK,       [CULPRIT_ALL] = OWNER_STACK,
+};
+
+struct finding *judge_add(GPtrArray *findings, const struct finding_kind *kind, enum owner owner,
+                          const char *stack, const char *what, const char *peer)
+{
+    g_autofree char *start = g_strconcat(what, " ", NULL);
+    g_autoptr(GPtrArray) peers = NULL;
+    g_autofree char *list = NULL;
+    g_autofree char *summary = NULL;
+    struct finding *finding = NULL;
+
+    for (guint i = 0; i < findings->len && !finding; i++) {
+        struct finding *old = findings->pdata[i];
+
+        if (old->kind == kind && old->owner == owner && g_strcmp0(old->stack, stack) == 0
+            && g_str_has_prefix(old->summary, start))
+            finding = old;
+    }
+    if (!finding) {
+        finding = findings_add(findings, kind, "%s", what);
+        finding->owner = owner;
+        finding->stack = g_strdup(stack);
+        finding_stamp(finding);
+    }
+    peers = finding_peers(finding);
+    hostlist_add(peers, peer);
+    finding_set_peers(finding, peers);
+    list = hostlist_fold(peers);
+    summary = g_strconcat(start, list, NULL);
+    g_free(finding->summary);
+    finding->summary = text_line(summary, 400);
+    return finding->observed ? NULL : finding;
+}
+
+static void describe(struct finding *finding, const struct edge *edge)
+{
+    if (!finding)
+        return;
+    finding_observed(finding, "%s", edge->detail);
+    finding_expected(finding, "%s", finding->stack ? PAIR_EXPECTED : LINK_EXPECTED);
+    if (edge->output && edge->result != RESULT_PASSED)
+        json_object_set_new(finding->details, "output", json_deep_copy(edge->output));
+}
+
+void judge_add_theirs(GPtrArray *findings, const char *stack, const char *peer, const char *detail)
+{
+    struct finding *finding =
+        judge_add(findings, &theirs, OWNER_NODE, stack, "there is a fault on", peer);
+
+    if (finding) {
+        finding_observed(finding, "%s", detail);
+        finding_expected(finding, "a node that works as the others do");
+    }
+}
+
+static void add_silent(GPtrArray *findings, const struct edge *edge)
+{
+    const char *what = edge->result == RESULT_ABSENT   ? "no daemon, so no test of the link, on"
+                       : edge->result == RESULT_SILENT ? "no answer, so no test of the link, from"
+                                                       : "the link could not be tested with";
+
+    describe(judge_add(findings, &silent, OWNER_UNKNOWN, NULL, what, edge->to), edge);
+}
+
+static void add_failure(GPtrArray *findings, const struct inquiry *inquiry, const struct edge *edge)
+{
+    enum culprit culprit = graph_blame(inquiry->all, edge);
+    enum result result = edge_failed(edge) ? edge->result : RESULT_UNREACHABLE;
+    g_autoptr(GPtrArray) peers = NULL;
+
+    if (culprit == CULPRIT_TO) {
+        judge_add_theirs(findings, inquiry->stack, edge->to, edge->detail);
+        return;
+    }
+    if (!edge_failed(edge) && culprit != CULPRIT_LINK) {
+        add_silent(findings, edge);
+        return;
+    }
+    peers = culprit == CULPRIT_FROM ? graph_failures(inquiry->all, edge->from) : hostlist_new();
+    hostlist_add(peers, edge->to);
+    for (guint i = 0; i < peers->len; i++)
+        describe(judge_add(findings, &failures[result].kind, owners[culprit], inquiry->stack,
+                           failures[result].what, peers->pdata[i]),
+                 edge);
+}
+
+static void judge_partner(GPtrArray *findings, const struct inquiry *inquiry,
+                          const struct edge *first, const struct edge *last)
+{
+    const char *stack = inquiry->stack;
+    bool failed_twice = (edge_failed(first) && edge_failed(last))
+                        || (edge_got_no_answer(first) && edge_got_no_answer(last));
+
+    if (failed_twice)
+        add_failure(findings, inquiry, last);
+    else if (edge_failed(first) || edge_failed(last))
+        describe(judge_add(findings, &intermittent, OWNER_UNKNOWN, stack,
+                           "one test of two failed with", last->to),
+                 edge_failed(first) ? first : last);
+    else if (last->result == RESULT_PASSED)
+        describe(judge_add(findings, stack ? &pair : &links, OWNER_NONE, stack,
+                           stack ? "MPI works with" : "links work with", last->to),
+                 last);
+    else if (stack)
+        describe(
+            judge_add(findings, &pair_skipped, OWNER_NONE, stack, "MPI was not run with", last->to),
+            last);
+    else
+        add_silent(findings, last);
+}
+
+GPtrArray *judge_inquiry(const struct inquiry *inquiry)
+{
+    GPtrArray *findings = findings_new();
+
+    for (guint i = 0; i < inquiry->last->len; i++)
+        judge_partner(findings, inquiry, inquiry->first->pdata[i], inquiry->last->pdata[i]);
+    if (!inquiry->stack)
+        judge_oddities(findings, inquiry);
+    return findings;
+}
+
+void judge_elsewhere(GPtrArray *findings, const GPtrArray *edges, const GPtrArray *nodes,
+                     const char *self)
+{
+    g_autoptr(GHashTable) heard = g_hash_table_new(g_str_hash, g_str_equal);
+
+    for (guint i = 0; i < edges->len; i++)
+        g_hash_table_add(heard, ((struct edge *)edges->pdata[i])->from);
+    /* The first were this node's own partners, and have been spoken of. */
+    for (guint i = SURVEY_MAX_PEERS; i < nodes->len; i++) {
+        if (!g_hash_table_contains(heard, nodes->pdata[i]))
+            add_silent(findings,
+                       &(struct edge){.to = nodes->pdata[i], .detail = "it sent no results"});
+    }
+    for (guint i = 0; i < edges->len; i++) {
+        const struct edge *edge = edges->pdata[i];
+        bool amiss = edge_failed(edge) || edge_got_no_answer(edge);
+        enum culprit culprit = amiss ? graph_blame(edges, edge) : CULPRIT_UNKNOWN;
+        const char *what = culprit == CULPRIT_FROM || culprit == CULPRIT_TO
+                               ? "the others cannot work with"
+                               : "links fail among";
+
+        if (strcmp(edge->from, self) == 0 || !(edge_failed(edge) || culprit == CULPRIT_LINK))
+            continue;
+        if (culprit != CULPRIT_TO)
+            describe(judge_add(findings, &elsewhere, owners[culprit], NULL, what, edge->from),
+                     edge);
+        if (culprit != CULPRIT_FROM)
+            describe(judge_add(findings, &elsewhere, owners[culprit], NULL, what, edge->to), edge);
+    }
+}

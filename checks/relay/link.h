@@ -1,0 +1,19 @@
+/* link.h - the test of one link: what a launcher and MPI would do, in both directions
+ *
+ *   caller: {"type": "link", "profile", "invitation"}
+ *   callee: {"profile", "invitation"}
+ *   both dial; the caller then shuts down its side of the channel
+ *   callee: {"edge", "disturbed"}
+ */
+#ifndef CHECKS_RELAY_LINK_H
+#define CHECKS_RELAY_LINK_H
+
+#include "checks/relay/edge.h"
+#include "checks/relay/mesh.h"
+
+/* Fills in `edge`, from this node. Ends within seconds unless munged hangs. */
+void link_test(struct mesh *mesh, struct edge *edge);
+
+bool link_serve(struct mesh *mesh, struct channel *channel, const json_t *request, GError **error);
+
+#endif

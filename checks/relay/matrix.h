@@ -1,0 +1,12 @@
+/* matrix.h - the links among some nodes, each tested from both its ends */
+#ifndef CHECKS_RELAY_MATRIX_H
+#define CHECKS_RELAY_MATRIX_H
+
+#include "checks/relay/mesh.h"
+
+/* As relay_matrix. Every pair of up to MATRIX_ALL_PAIRS nodes is tested, and of more, those pairs
+ * that a job on them would test. */
+#define MATRIX_ALL_PAIRS 16
+json_t *matrix_build(struct mesh *mesh, const GPtrArray *nodes, GPtrArray *findings);
+
+#endif

@@ -1,0 +1,47 @@
+/* serve.c - answer one request of another node */
+#include "checks/relay/serve.h"
+
+#include "checks/relay/link.h"
+#include "checks/relay/pair.h"
+#include "checks/relay/poll.h"
+#include "checks/relay/rails.h"
+#include "checks/relay/survey.h"
+
+static const struct service {
+    const char *type;
+    bool (*serve)(struct mesh *mesh, struct channel *channel, const json_t *request,
+                  GError **error);
+    int most; /* at a time */
+} services[MESH_SERVICES] = {
+    {"link", link_serve, 128},     {"rails", rails_serve, 32},   {"pair", pair_serve, 8},
+    {"witness", survey_serve, 32}, {"findings", poll_serve, 32},
+};
+
+static void dispatch(struct mesh *mesh, struct channel *channel, const json_t *request,
+                     GError **error)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
+        if (!member_is(request, "type", services[i].type))
+            continue;
+        if (g_atomic_int_add(&mesh->serving[i], 1) < services[i].most)
+            services[i].serve(mesh, channel, request, error);
+        else
+            g_set_error(error, CHANNEL_ERROR, CHANNEL_FAILED, "it is busy with other tests");
+        g_atomic_int_add(&mesh->serving[i], -1);
+        return;
+    }
+    g_set_error(error, CHANNEL_ERROR, CHANNEL_FAILED, "its release does not know this request");
+}
+
+void serve_peer(struct mesh *mesh, int fd, const GString *line)
+{
+    g_autofree char *self = roster_self(mesh->site->roster);
+    g_autoptr(Channel) channel = channel_accept(fd, line, self);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(json_t) request = channel_receive(channel, 0, &error);
+
+    if (request)
+        dispatch(mesh, channel, request, &error);
+    if (error)
+        channel_refuse(channel, error->message);
+}

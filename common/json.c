@@ -1,0 +1,58 @@
+/* json.c - read members of JSON that came from elsewhere, and so may lack them */
+#include "common/json.h"
+
+#include <string.h>
+
+#include "common/hostlist.h"
+#include "common/text.h"
+
+const char *member_text(const json_t *object, const char *key)
+{
+    const char *text = json_string_value(json_object_get(object, key));
+
+    return text ? text : "";
+}
+
+json_int_t member_number(const json_t *object, const char *key)
+{
+    return json_integer_value(json_object_get(object, key));
+}
+
+bool member_is(const json_t *object, const char *key, const char *text)
+{
+    return strcmp(member_text(object, key), text) == 0;
+}
+
+bool member_is_true(const json_t *object, const char *key)
+{
+    return json_is_true(json_object_get(object, key));
+}
+
+GPtrArray *member_names(const json_t *object, const char *key, guint most)
+{
+    GPtrArray *names = hostlist_new();
+    const json_t *name = NULL;
+    size_t index = 0;
+
+    json_array_foreach (json_object_get(object, key), index, name) {
+        if (names->len < most && json_is_string(name) && hostlist_is_name(json_string_value(name)))
+            hostlist_add(names, json_string_value(name));
+    }
+    return names;
+}
+
+json_t *names_to_json(const GPtrArray *names)
+{
+    json_t *list = json_array();
+
+    for (guint i = 0; names && i < names->len; i++)
+        json_array_append_new(list, json_string(names->pdata[i]));
+    return list;
+}
+
+json_t *line_to_json(const char *text, size_t max_chars)
+{
+    g_autofree char *line = text ? text_line(text, max_chars) : NULL;
+
+    return line ? json_string(line) : json_null();
+}

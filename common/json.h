@@ -1,0 +1,29 @@
+/* json.h - read members of JSON that came from elsewhere, and so may lack them */
+#ifndef COMMON_JSON_H
+#define COMMON_JSON_H
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+/* "" if there is no such string. */
+const char *member_text(const json_t *object, const char *key);
+
+/* 0 if there is no such integer. */
+json_int_t member_number(const json_t *object, const char *key);
+
+bool member_is(const json_t *object, const char *key, const char *text);
+bool member_is_true(const json_t *object, const char *key);
+
+/* The valid names of nodes in an array, at most `most`, as a host list. */
+GPtrArray *member_names(const json_t *object, const char *key, guint most);
+
+/* The reverse. `names` may be NULL. */
+json_t *names_to_json(const GPtrArray *names);
+
+/* A JSON string that holds `text` as one clean line, or JSON's null for NULL. */
+json_t *line_to_json(const char *text, size_t max_chars);
+
+#endif
