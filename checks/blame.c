@@ -13,7 +13,7 @@
         "mpi.init", "mpi.off-node", "mpi.tcp-fallback", "mpi.rdma-unused"                          \
     }
 
-/* The first row that matches wins. A cause is a prefix of an id. */
+/* The first row that matches wins. A cause is a prefix of an id, and "site" is any site check. */
 static const struct {
     const char *cause;
     enum status at_least;
@@ -23,6 +23,8 @@ static const struct {
     {"shm.", STATUS_FAIL, ON_NODE},
     {"fabric.port-down", STATUS_FAIL, OVER_RDMA},
     {"fabric.device-", STATUS_WARN, OVER_RDMA},
+    {"shm.full", STATUS_FAIL, {"site"}},
+    {"shm.tmp-full", STATUS_FAIL, {"site"}},
     {"limits.nofile-low", STATUS_WARN, {"mpi.init", "mpi.launcher", "mpi.untested"}},
 };
 
@@ -39,9 +41,11 @@ static struct finding *find(const GPtrArray *findings, const char *prefix, enum 
 
 static void explain(struct finding *effect, const GPtrArray *findings)
 {
+    const char *id = g_str_has_prefix(effect->kind->id, "site.") ? "site" : effect->kind->id;
+
     for (size_t i = 0; i < G_N_ELEMENTS(explanations); i++) {
         struct finding *cause =
-            g_strv_contains(explanations[i].effects, effect->kind->id)
+            g_strv_contains(explanations[i].effects, id)
                 ? find(findings, explanations[i].cause, explanations[i].at_least)
                 : NULL;
 

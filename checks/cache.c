@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "checks/strain.h"
 #include "common/quantity.h"
 
 #define MAX_PARALLEL_PROOFS 8
@@ -85,6 +86,7 @@ static void prove(void *task, void *unused)
     struct cache *cache = task;
     struct proof *proof = cache->next;
     bool passed = false;
+    bool routine = false;
 
     g_mutex_lock(&cache->lock);
     proof->started = cache->running = g_get_monotonic_time();
@@ -95,8 +97,11 @@ static void prove(void *task, void *unused)
     show_progress(cache, false);
     cache->subject->prove(cache->subject, proof, cache->background);
     show_progress(cache, true);
+    strain_explain(proof->findings);
     stamp(proof);
     passed = findings_worst(proof->findings) <= STATUS_WARN;
+    /* A round follows news, and a site's check passes before every job. */
+    routine = cache->subject->site_check && passed && cache->proof && !cache->retry_after;
     /* A run that stopped early never reached the file whose repair would cure it. */
     if (!passed && cache->proof)
         watchlist_add_all(proof->files, cache->proof->files, proof->file_clock);
@@ -114,7 +119,8 @@ static void prove(void *task, void *unused)
     }
     g_cond_broadcast(&cache->progress);
     g_mutex_unlock(&cache->lock);
-    announce(cache);
+    if (!routine)
+        announce(cache);
 }
 
 static void follow_up(void *task, void *unused)
@@ -185,8 +191,13 @@ static bool is_gate_stack(const struct cache *cache)
 /* Only a proof that started after the inspection will do. */
 static bool is_doubted(const struct cache *cache, const struct inspection *inspection)
 {
+    enum occasion occasion = inspection->visit.occasion;
+
+    if (cache->subject->site_check
+        && (occasion == OCCASION_HEALTH || occasion == OCCASION_SMALL_JOB || occasion == OCCASION_JOB_START))
+        return true;
     return g_strcmp0(inspection->visit.doubted, cache->subject->name) == 0
-           || (inspection->visit.occasion == OCCASION_RECOVERY && is_gate_stack(cache));
+           || (occasion == OCCASION_RECOVERY && (is_gate_stack(cache) || cache->subject->site_check));
 }
 
 static bool is_awaited(const struct cache *cache, const struct inspection *inspection)
@@ -328,6 +339,14 @@ static void add_missing(struct cache *cache, GPtrArray *findings, bool is_stuck)
     finding_expected(finding, "a proof made since the last change to the software or the node");
 }
 
+static void add_proved(const struct cache *cache, struct inspection *inspection)
+{
+    bool stale = cache->subject->site_check && cache->proof->started < inspection->started;
+
+    for (guint i = 0; i < cache->proof->findings->len; i++)
+        findings_add_copy(inspection->findings, cache->proof->findings->pdata[i])->traits |= stale ? TRAIT_ADVISORY : 0;
+}
+
 void cache_report(struct cache *cache, struct inspection *inspection, bool valid)
 {
     int64_t now = 0;
@@ -343,7 +362,7 @@ void cache_report(struct cache *cache, struct inspection *inspection, bool valid
     is_stuck = (cache->examining && now - cache->examining > NETWORK_STUCK)
                || (cache->running && now - cache->running > longest_proof(cache));
     if (valid && !is_stuck)
-        findings_extend(inspection->findings, cache->proof->findings);
+        add_proved(cache, inspection);
     else
         add_missing(cache, inspection->findings, is_stuck);
     g_mutex_unlock(&cache->lock);

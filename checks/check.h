@@ -73,7 +73,7 @@ struct check {
      * is too slow for `run` (see proof.h). */
     void *(*create)(const struct site *site, GPtrArray *subjects);
 
-    /* Tests what can be tested in well under a millisecond, one inspection at a time. */
+    /* Tests what can be tested in well under a millisecond, one inspection at a time. Optional. */
     void (*run)(void *state, struct inspection *inspection);
 };
 
@@ -81,5 +81,6 @@ extern const struct check shm_check;
 extern const struct check limits_check;
 extern const struct check fabric_check;
 extern const struct check mpi_check;
+extern const struct check site_check;
 
 #endif

@@ -10,7 +10,7 @@
 
 #define STUCK_AFTER (5 * SECOND)
 
-static const struct check *const checks[] = {&shm_check, &limits_check, &fabric_check, &mpi_check};
+static const struct check *const checks[] = {&shm_check, &limits_check, &fabric_check, &mpi_check, &site_check};
 #define CHECK_COUNT G_N_ELEMENTS(checks)
 
 static const struct finding_kind stuck = {
@@ -100,7 +100,7 @@ static void run_live(struct checker *checker, struct inspection *inspection)
                            (uint64_t)inspection->limits.nofile.rlim_cur);
     fingerprint_node(inspection->fingerprint, checker->site->sysfs);
     for (size_t i = 0; i < CHECK_COUNT; i++) {
-        if (checker->enabled[i])
+        if (checker->enabled[i] && checks[i]->run)
             checks[i]->run(checker->states[i], inspection);
     }
 }

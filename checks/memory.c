@@ -2,6 +2,7 @@
 #include "checks/memory.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* A replayed sysfs must teach this node nothing, nor may a disk image taken from another node. */
 char *memory_path(const struct site *site, const char *fact)
@@ -32,6 +33,13 @@ void memory_keep(const struct site *site, const char *fact, const char *value)
         return;
     if (g_mkdir_with_parents(folder, 0755) == 0)
         g_file_set_contents(path, line, -1, NULL);
+}
+
+void memory_forget(const struct site *site, const char *fact)
+{
+    g_autofree char *path = memory_path(site, fact);
+
+    unlink(path);
 }
 
 GPtrArray *memory_list(const struct site *site, const char *prefix)

@@ -17,6 +17,8 @@ bool memory_recall(const struct site *site, const char *fact, char value[ATTRIBU
 /* Writes only on a change. Does nothing for an account that may not write there. */
 void memory_keep(const struct site *site, const char *fact, const char *value);
 
+void memory_forget(const struct site *site, const char *fact);
+
 /* The facts whose names start with `prefix`, less that prefix. */
 GPtrArray *memory_list(const struct site *site, const char *prefix);
 

@@ -32,6 +32,8 @@ struct subject {
 
     /* Slow diagnosis of an open case, after the verdict is out. Amends a copy of the findings. */
     void (*follow_up)(const struct proof *proof, GPtrArray *findings, bool background);
+
+    const struct site_check *site_check; /* or NULL; every job waits for a run of its own */
 };
 
 struct proof *proof_create(const struct inspection *inspection);

@@ -144,7 +144,6 @@ static int run(int argc, char **argv)
     g_autofree char *self = NULL;
     g_auto(GStrv) only = NULL;
     g_autoptr(GPtrArray) nodes = NULL;
-    g_autoptr(GError) error = NULL;
     g_autoptr(json_t) report = NULL;
 
     *site = SITE_DEFAULTS;
@@ -159,9 +158,9 @@ static int run(int argc, char **argv)
     slurm_conf_fill(site->roster);
     self = roster_self(site->roster);
     nodes = peer_list ? parse_peers(peer_list, self) : NULL;
-    site->config = config_load(config_path, false, &error);
-    if (!site->config)
-        errx(EX_CONFIG, "%s", error->message);
+    site->config = command_load_config(config_path, self);
+    if (site->config->exposure && site->config->site_checks && geteuid() == 0)
+        errx(EX_CONFIG, "%s; its site_checks would run as root", site->config->exposure);
     if (nodes && !site->config->relay)
         errx(EX_CONFIG, "--peers needs the relay, which the config switches off");
     if (render_is_terminal(STDERR_FILENO))

@@ -21,9 +21,19 @@ const char *command_parse(const struct command *command, const GOptionEntry *ent
         errx(EX_USAGE, "%s; try `%s --help`", error->message, name);
     if (argc > wanted)
         errx(EX_USAGE, "unexpected argument \"%s\"", text_line(argv[wanted], 80));
-    if (argc < wanted)
+    if (command->operand && argc < wanted && *command->operand != '[')
         errx(EX_USAGE, "usage: %s %s", name, command->operand);
-    return command->operand ? argv[1] : NULL;
+    return argc > 1 ? argv[1] : NULL;
+}
+
+struct config *command_load_config(const char *path, const char *node)
+{
+    GError *error = NULL;
+    struct config *config = config_load(path, node, false, &error);
+
+    if (!config)
+        errx(EX_CONFIG, "%s", error->message);
+    return config;
 }
 
 void command_reject(const char *kind, const char *word, const char *const *known)

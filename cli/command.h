@@ -2,17 +2,19 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include <glib.h>
+#include "common/config.h"
 
 struct command {
     const char *name;
-    const char *operand; /* the one operand that it takes, as shown in help, or NULL */
+    const char *operand; /* the one operand that it takes, as shown in help, or NULL; [in brackets] if optional */
     const char *summary;
     int (*run)(int argc, char **argv); /* returns the exit status */
 };
 
 extern const struct command check_command;
 extern const struct command status_command;
+extern const struct command config_command;
+extern const struct command resume_command;
 extern const struct command hook_command;
 
 #define COMMAND_SOCKET_OPTION(path)                                                                \
@@ -35,6 +37,9 @@ extern const struct command hook_command;
 /* Parses the options and returns the operand, if the command has one. Exits on bad usage. */
 const char *command_parse(const struct command *command, const GOptionEntry *entries, int argc,
                           char **argv);
+
+/* Exits on a bad config. */
+struct config *command_load_config(const char *path, const char *node);
 
 /* Exits, saying that `word` is no `kind` of thing and naming the nearest of `known`. */
 _Noreturn void command_reject(const char *kind, const char *word, const char *const *known);

@@ -61,6 +61,7 @@ static void print_heading(const json_t *report)
     enum status status = status_of(report);
     g_autofree char *node = clean(json_object_get(report, "node"));
     g_autofree char *action = clean(json_object_get(report, "action"));
+    g_autofree char *job_action = clean(json_object_get(report, "job_action"));
     g_autofree char *mode = clean(json_object_get(report, "mode"));
     bool colour = wants_colour();
 
@@ -70,6 +71,8 @@ static void print_heading(const json_t *report)
         printf(" (%s mode)", mode);
     if (json_is_string(json_object_get(report, "action")))
         printf("\n%s", action);
+    if (json_is_string(json_object_get(report, "job_action")))
+        printf("\n%s", job_action);
     fputs("\n\n", stdout);
 }
 

@@ -8,24 +8,44 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/hostlist.h"
 #include "common/quantity.h"
-#include "common/schema.h"
 
-#define MAX_STACKS 256
+#define MAX_GROUPS 256
 #define PATH_PATTERN "/[^[:cntrl:]]{0,1023}"
 #define ABSOLUTE_PATH                                                                              \
     .pattern = "^" PATH_PATTERN "$", .shape = "an absolute path of at most 1024 characters"
 
-static void stack_destroy(void *data)
-{
-    struct stack *stack = data;
+#define COMMAND .pattern = "(?s)^.{1,4096}$", .shape = "a shell command of at most 4096 characters"
+#define FIELD(name) offsetof(struct config, name)
 
-    g_free(stack->name);
-    g_free(stack->library);
-    g_free(stack->prefix);
-    g_free(stack->setup);
-    g_free(stack->launcher);
-    g_strfreev(stack->env);
+static const struct key stack_keys[] = {
+    {"name", &schema_text, offsetof(struct stack, name), .pattern = "^[A-Za-z0-9._+@/-]{1,64}$",
+     .shape = "1 to 64 letters, digits or ._+@/-"},
+    {"library", &schema_text, offsetof(struct stack, library), ABSOLUTE_PATH},
+    {"prefix", &schema_text, offsetof(struct stack, prefix), ABSOLUTE_PATH},
+    {"setup", &schema_text, offsetof(struct stack, setup), COMMAND},
+    {"launcher", &schema_text, offsetof(struct stack, launcher),
+     .pattern = "^(none|" PATH_PATTERN ")$", .shape = "an absolute path, or none"},
+    {"transport", &schema_choice, offsetof(struct stack, transport),
+     .choices = (const char *const[]){"auto", "rdma", "tcp", "none", NULL}},
+    {"env", &schema_environment, offsetof(struct stack, env)},
+    {"gate", &schema_switch, offsetof(struct stack, gate), .on = "true", .off = "false"},
+    {NULL},
+};
+
+static void *stack_create(void)
+{
+    struct stack *stack = g_new0(struct stack, 1);
+
+    stack->env = g_new0(char *, 1);
+    stack->gate = true;
+    return stack;
+}
+
+static void stack_destroy(void *stack)
+{
+    schema_clear(stack_keys, stack);
     g_free(stack);
 }
 
@@ -36,69 +56,62 @@ GPtrArray *stacks_new(void)
 
 struct stack *stacks_add(GPtrArray *stacks)
 {
-    struct stack *stack = g_new0(struct stack, 1);
-
-    stack->env = g_new0(char *, 1);
-    stack->gate = true;
-    g_ptr_array_add(stacks, stack);
-    return stack;
+    g_ptr_array_add(stacks, stack_create());
+    return stacks->pdata[stacks->len - 1];
 }
 
-static const struct key stack_keys[] = {
-    {"name", schema_text, offsetof(struct stack, name), .pattern = "^[A-Za-z0-9._+@/-]{1,64}$",
-     .shape = "1 to 64 letters, digits or ._+@/-"},
-    {"library", schema_text, offsetof(struct stack, library), ABSOLUTE_PATH},
-    {"prefix", schema_text, offsetof(struct stack, prefix), ABSOLUTE_PATH},
-    {"setup", schema_text, offsetof(struct stack, setup), .pattern = "(?s)^.{1,4096}$",
-     .shape = "a shell command of at most 4096 characters"},
-    {"launcher", schema_text, offsetof(struct stack, launcher),
-     .pattern = "^(none|" PATH_PATTERN ")$", .shape = "an absolute path, or none"},
-    {"transport", schema_choice, offsetof(struct stack, transport),
-     .choices = (const char *const[]){"auto", "rdma", "tcp", "none", NULL}},
-    {"env", schema_environment, offsetof(struct stack, env)},
-    {"gate", schema_switch, offsetof(struct stack, gate), .on = "true", .off = "false"},
+/* For entries whose first member is their name. */
+static const char *validate_name(const GPtrArray *list)
+{
+    const char *name = *(char **)list->pdata[list->len - 1];
+
+    for (guint i = 0; name && i + 1 < list->len; i++) {
+        if (strcmp(*(char **)list->pdata[i], name) == 0)
+            return "an earlier entry has the same name";
+    }
+    return name ? NULL : "this entry needs a name";
+}
+
+static const char *validate_stack(const GPtrArray *stacks)
+{
+    const struct stack *stack = stacks->pdata[stacks->len - 1];
+
+    if (stack->library && stack->prefix)
+        return "this stack has both library and prefix: keep one";
+    if (stack->name && !stack->library && !stack->prefix && !stack->setup)
+        return "this stack needs a library, prefix or setup";
+    return validate_name(stacks);
+}
+
+static const struct record stack_record = {stack_keys, stack_create, stack_destroy, validate_stack};
+
+static const struct key site_check_keys[] = {
+    {"name", &schema_text, offsetof(struct site_check, name), .pattern = "^[A-Za-z0-9_-]{1,32}$",
+     .shape = "1 to 32 letters, digits, _ or -"},
+    {"command", &schema_text, offsetof(struct site_check, command), COMMAND},
     {NULL},
 };
 
-static bool read_stack(struct source *source, const yaml_node_t *node, GPtrArray *stacks)
+static void *site_check_create(void)
 {
-    struct stack *stack = stacks_add(stacks);
-
-    if (!schema_read(source, node, stack_keys, stack))
-        return false;
-    if (!stack->name)
-        return schema_fail(source, node, "this stack needs a name");
-    if (stack->library && stack->prefix)
-        return schema_fail(source, node, "stack %s has both library and prefix: keep one",
-                           stack->name);
-    if (!stack->library && !stack->prefix && !stack->setup)
-        return schema_fail(source, node, "stack %s needs a library, prefix or setup", stack->name);
-    for (guint i = 0; i + 1 < stacks->len; i++) {
-        const struct stack *other = stacks->pdata[i];
-
-        if (strcmp(other->name, stack->name) == 0)
-            return schema_fail(source, node, "two stacks are named %s", stack->name);
-    }
-    return true;
+    return g_new0(struct site_check, 1);
 }
 
-static bool read_stacks(struct source *source, const yaml_node_t *node, const struct key *key,
-                        void *field)
+static void site_check_destroy(void *check)
 {
-    GPtrArray **stacks = field;
-
-    if (node->type != YAML_SEQUENCE_NODE)
-        return schema_fail(source, node, "stacks must be a list: start each entry with \"- \"");
-    *stacks = stacks_new();
-    for (const yaml_node_item_t *item = node->data.sequence.items.start;
-         item < node->data.sequence.items.top; item++) {
-        if ((*stacks)->len == MAX_STACKS)
-            return schema_fail(source, node, "more than %d stacks", MAX_STACKS);
-        if (!read_stack(source, schema_node(source, *item), *stacks))
-            return false;
-    }
-    return true;
+    schema_clear(site_check_keys, check);
+    g_free(check);
 }
+
+static const char *validate_site_check(const GPtrArray *checks)
+{
+    const struct site_check *check = checks->pdata[checks->len - 1];
+
+    return check->command ? validate_name(checks) : "this check needs a command";
+}
+
+static const struct record site_check_record = {site_check_keys, site_check_create, site_check_destroy,
+                                                validate_site_check};
 
 static bool read_port_range(struct source *source, const yaml_node_t *node, const struct key *key,
                             void *field)
@@ -107,7 +120,7 @@ static bool read_port_range(struct source *source, const yaml_node_t *node, cons
     g_autofree char *text = NULL;
     char *rest = NULL;
 
-    if (!schema_text(source, node, key, &text))
+    if (!schema_text.read(source, node, key, &text))
         return false;
     range->first = (int)g_ascii_strtoll(text, &rest, 10);
     range->last = (int)g_ascii_strtoll(rest + strcspn(rest, G_CSET_DIGITS), NULL, 10);
@@ -115,53 +128,147 @@ static bool read_port_range(struct source *source, const yaml_node_t *node, cons
            || schema_fail(source, node, "%s must be %s, not \"%s\"", key->name, key->shape, text);
 }
 
-static const struct key config_keys[] = {
-    {"mode", schema_switch, offsetof(struct config, observe), .on = "observe", .off = "enforce"},
-    {"prove", schema_switch, offsetof(struct config, prove_always), .on = "always",
-     .off = "cached"},
-    /* Clients give up after 15 s, so that Slurm's BatchStartTimeout never counts the job lost. */
-    {"deadline", schema_duration, offsetof(struct config, deadline), .min = 4 * SECOND,
-     .max = 14 * SECOND},
-    {"proof_max_age", schema_duration, offsetof(struct config, proof_max_age), .min = 5 * SECOND,
-     .max = 720 * HOUR},
-    {"proof_timeout", schema_duration, offsetof(struct config, proof_timeout), .min = SECOND,
-     .max = 10 * MINUTE},
-    {"tmpdir", schema_text, offsetof(struct config, tmpdir), ABSOLUTE_PATH},
-    {"shm_min_size", schema_size, offsetof(struct config, shm_min_size)},
-    {"env", schema_environment, offsetof(struct config, env)},
-    {"ports", schema_list, offsetof(struct config, ports),
-     .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$",
-     .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"},
-    {"relay", schema_switch, offsetof(struct config, relay), .on = "true", .off = "false"},
-    {"peer_port", schema_number, offsetof(struct config, peer_port), .min = 1, .max = UINT16_MAX},
-    {"port_range", read_port_range, offsetof(struct config, port_range),
-     .pattern = "^\\d{1,5} ?[-:] ?\\d{1,5}$", .shape = "a range of ports, such as 50000-50100"},
-    {"networks", schema_list, offsetof(struct config, networks), .pattern = "^[\\w.:*?-]{1,32}$",
-     .shape = "a list of interfaces, such as [ib0, \"ens*\"]"},
-    {"stacks", read_stacks, offsetof(struct config, stacks)},
+static json_t *write_port_range(const struct key *key, const void *field)
+{
+    const struct port_range *range = field;
+
+    return range->first ? json_sprintf("%d-%d", range->first, range->last) : NULL;
+}
+
+static const struct type port_range = {read_port_range, write_port_range};
+
+/* The groups are read after all else, wherever they stand in the file. */
+static bool note_groups(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+{
+    *(const yaml_node_t **)field = node;
+    return node->type == YAML_SEQUENCE_NODE
+           || schema_fail(source, node, "groups must be a list: start each entry with \"- \"");
+}
+
+static json_t *write_nothing(const struct key *key, const void *field)
+{
+    return NULL;
+}
+
+static const struct type later = {note_groups, write_nothing};
+
+/* The settings, and what only matters while the file is being read. */
+struct draft {
+    struct config config;
+    char *hosts;
+    const yaml_node_t *groups;
+    const char *node;
+};
+
+/* What may differ from one group of nodes to another. Clients give up after 15 s, so that Slurm's
+ * BatchStartTimeout never counts the job lost. */
+#define NODE_KEYS \
+    {"mode", &schema_switch, FIELD(observe), .on = "observe", .off = "enforce"}, \
+    {"deadline", &schema_duration, FIELD(deadline), .min = 4 * SECOND, .max = 14 * SECOND}, \
+    {"prove", &schema_switch, FIELD(prove_always), .on = "always", .off = "cached"}, \
+    {"proof_max_age", &schema_duration, FIELD(proof_max_age), .min = 5 * SECOND, .max = 720 * HOUR}, \
+    {"proof_timeout", &schema_duration, FIELD(proof_timeout), .min = SECOND, .max = 10 * MINUTE}, \
+    {"tmpdir", &schema_text, FIELD(tmpdir), ABSOLUTE_PATH}, \
+    {"shm_min_size", &schema_size, FIELD(shm_min_size)}, \
+    {"memlock_min", &schema_size, FIELD(memlock_min)}, \
+    {"nofile_min", &schema_number, FIELD(nofile_min), .max = G_MAXINT}, \
+    {"env", &schema_environment, FIELD(env)}, \
+    {"ports", &schema_list, FIELD(ports), .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$", .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"}, \
+    {"relay", &schema_switch, FIELD(relay), .on = "true", .off = "false"}, \
+    {"port_range", &port_range, FIELD(port_range), .pattern = "^\\d{1,5} ?[-:] ?\\d{1,5}$", .shape = "a range of ports, such as 50000-50100"}, \
+    {"networks", &schema_list, FIELD(networks), .pattern = "^[\\w.:*?-]{1,32}$", .shape = "a list of interfaces, such as [ib0, ens*]"}, \
+    {"boot_grace", &schema_duration, FIELD(boot_grace), .max = 24 * HOUR}, \
+    {"resume", &schema_switch, FIELD(auto_resume), .on = "auto", .off = "manual"}, \
+    {"stacks", &schema_records, FIELD(stacks), .record = &stack_record}, \
+    {"site_checks", &schema_records, FIELD(site_checks), .record = &site_check_record}
+
+static const struct key group_keys[] = {
+    {"hosts", &schema_hosts, offsetof(struct draft, hosts)},
+    NODE_KEYS,
     {NULL},
 };
 
-static const char *objection(const struct stat *st, bool guarded)
+static const struct key config_keys[] = {
+    NODE_KEYS,
+    {"peer_port", &schema_number, FIELD(peer_port), .min = 1, .max = UINT16_MAX},
+    {"drain_budget", &schema_number, FIELD(drain_budget), .max = HOSTLIST_MAX},
+    {"drain_budget_percent", &schema_number, FIELD(drain_budget_percent), .max = 100},
+    {"max_requeues", &schema_number, FIELD(max_requeues), .max = 20},
+    {"notify_command", &schema_text, FIELD(notify_command), COMMAND},
+    {"rules", &schema_records, FIELD(rules), .record = &rule_record},
+    {"groups", &later, offsetof(struct draft, groups)},
+    {NULL},
+};
+
+static bool names_node(const char *hosts, const char *node)
 {
-    if (S_ISDIR(st->st_mode))
-        return "is a directory";
-    if (guarded && st->st_uid != 0 && st->st_uid != geteuid())
+    g_autoptr(GPtrArray) names = hostlist_expand(hosts, NULL);
+
+    return hostlist_find(names, node) >= 0;
+}
+
+/* Every group is checked on every node, so that a file which loads here loads everywhere. */
+static bool read_group(struct source *source, const yaml_node_t *node, struct draft *draft)
+{
+    struct draft trial = {{0}};
+    bool ok = schema_read(source, node, group_keys, &trial)
+              && (trial.hosts || schema_fail(source, node, "this group needs hosts"));
+
+    if (ok)
+        g_ptr_array_add(draft->config.groups, g_strdup(trial.hosts));
+    if (ok && names_node(trial.hosts, draft->node))
+        schema_read(source, node, group_keys, draft);
+    schema_clear(group_keys, &trial);
+    g_clear_pointer(&draft->hosts, g_free);
+    return ok;
+}
+
+static bool read_root(struct source *source, const yaml_node_t *root, void *data)
+{
+    struct draft *draft = data;
+    const yaml_node_t *groups = NULL;
+
+    if (!schema_read(source, root, config_keys, draft))
+        return false;
+    for (guint i = 0; draft->config.rules && i < draft->config.rules->len; i++) {
+        struct rule *rule = draft->config.rules->pdata[i];
+
+        rule->elsewhere = rule->hosts && !names_node(rule->hosts, draft->node);
+    }
+    if (!(groups = draft->groups))
+        return true;
+    if (groups->data.sequence.items.top - groups->data.sequence.items.start > MAX_GROUPS)
+        return schema_fail(source, groups, "more than %d groups", MAX_GROUPS);
+    for (const yaml_node_item_t *item = groups->data.sequence.items.start; item < groups->data.sequence.items.top; item++) {
+        if (!read_group(source, schema_node(source, *item), draft))
+            return false;
+    }
+    return true;
+}
+
+static const char *exposure_of(const struct stat *st)
+{
+    if (st->st_uid != 0 && st->st_uid != geteuid())
         return "belongs to another user: chown it to root";
-    if (guarded
-        && ((st->st_mode & S_IWOTH) || ((st->st_mode & S_IWGRP) && st->st_gid != getegid())))
+    if ((st->st_mode & S_IWOTH) || ((st->st_mode & S_IWGRP) && st->st_gid != getegid()))
         return "can be written by other users: chmod go-w it";
     return NULL;
 }
 
-static bool read_file(struct config *config, const char *path, bool guarded, GError **error)
+static bool read_file(struct draft *draft, const char *path, bool guarded, GError **error)
 {
     FILE *file = fopen(path, "re");
     struct stat st;
-    const char *problem =
-        !file || fstat(fileno(file), &st) < 0 ? g_strerror(errno) : objection(&st, guarded);
-    bool ok = !problem && schema_load(file, path, config_keys, config, error);
+    const char *problem = !file || fstat(fileno(file), &st) < 0 ? g_strerror(errno)
+                          : S_ISDIR(st.st_mode)                 ? "is a directory"
+                                                                : NULL;
+    const char *exposure = problem ? NULL : exposure_of(&st);
+    bool ok = false;
 
+    problem = guarded && exposure ? exposure : problem;
+    ok = !problem && schema_load(file, path, read_root, draft, error);
+    if (exposure)
+        draft->config.exposure = g_strdup_printf("%s: %s", path, exposure);
     if (problem)
         g_set_error(error, SCHEMA_ERROR, 0, "%s: %s", path, problem);
     if (file)
@@ -169,37 +276,50 @@ static bool read_file(struct config *config, const char *path, bool guarded, GEr
     return ok;
 }
 
-struct config *config_load(const char *path, bool guarded, GError **error)
+struct config *config_load(const char *path, const char *node, bool guarded, GError **error)
 {
+    struct draft draft = {
+        {
+            .deadline = 10 * SECOND,
+            .proof_max_age = HOUR,
+            .proof_timeout = 20 * SECOND,
+            .tmpdir = g_strdup("/tmp"),
+            .shm_min_size = 32 * MIB,
+            .memlock_min = 1024 * MIB,
+            .nofile_min = 1024,
+            .env = g_new0(char *, 1),
+            .relay = true,
+            .peer_port = 6841,
+            .drain_budget = 2,
+            .drain_budget_percent = 2,
+            .max_requeues = 3,
+            .boot_grace = 5 * MINUTE,
+            .auto_resume = true,
+            .groups = hostlist_new(),
+        },
+        .node = node,
+    };
     g_autoptr(Config) config = g_new(struct config, 1);
     struct stat st;
+    bool absent = !path && lstat(CONFIG_PATH, &st) < 0 && errno == ENOENT;
+    bool ok = absent || read_file(&draft, path ? path : CONFIG_PATH, guarded, error);
 
-    *config = (struct config){
-        .deadline = 10 * SECOND,
-        .proof_max_age = HOUR,
-        .proof_timeout = 20 * SECOND,
-        .tmpdir = g_strdup("/tmp"),
-        .shm_min_size = 32 * MIB,
-        .env = g_new0(char *, 1),
-        .relay = true,
-        .peer_port = 6841,
-    };
-    if (!path && lstat(CONFIG_PATH, &st) < 0 && errno == ENOENT)
-        return g_steal_pointer(&config);
-    if (!read_file(config, path ? path : CONFIG_PATH, guarded, error))
-        return NULL;
-    return g_steal_pointer(&config);
+    *config = draft.config;
+    return ok ? g_steal_pointer(&config) : NULL;
+}
+
+json_t *config_to_json(const struct config *config)
+{
+    return schema_write(config_keys, &(struct draft){*config});
 }
 
 void config_destroy(struct config *config)
 {
     if (!config)
         return;
-    g_clear_pointer(&config->stacks, g_ptr_array_unref);
-    g_free(config->tmpdir);
-    g_strfreev(config->env);
-    g_strfreev(config->ports);
-    g_strfreev(config->networks);
+    schema_clear(config_keys, &(struct draft){*config});
+    g_ptr_array_unref(config->groups);
+    g_free(config->exposure);
     g_free(config);
 }
 

@@ -2,9 +2,7 @@
 #ifndef COMMON_CONFIG_H
 #define COMMON_CONFIG_H
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "common/rule.h"
 
 #define CONFIG_PATH "/etc/mpivet/mpivet.yaml"
 
@@ -27,6 +25,12 @@ struct port_range {
     int first, last; /* 0 for ports that the kernel chooses */
 };
 
+/* A command of the site's own, run as a check. */
+struct site_check {
+    char *name;
+    char *command;
+};
+
 struct config {
     bool observe;
     bool prove_always;
@@ -35,20 +39,37 @@ struct config {
     int64_t proof_timeout;
     char *tmpdir;
     uint64_t shm_min_size;
+    uint64_t memlock_min;
+    int64_t nofile_min;
     char **env;        /* for every stack and for the fabric helpers; never NULL */
     char **ports;      /* the RDMA ports that must be up, as DEVICE:PORT; NULL to go by the past */
     GPtrArray *stacks; /* of struct stack; NULL asks for discovery */
+    GPtrArray *site_checks; /* or NULL */
 
     bool relay; /* talk to other nodes */
     int64_t peer_port;
     struct port_range port_range;
     char **networks; /* interfaces that MPI uses between nodes; NULL to go by the proofs */
+
+    GPtrArray *rules; /* of struct rule, or NULL */
+    int64_t drain_budget, drain_budget_percent;
+    int64_t max_requeues;
+    int64_t boot_grace;
+    bool auto_resume;
+    char *notify_command;
+
+    GPtrArray *groups; /* the host list of each, whether or not it holds this node */
+    char *exposure;    /* why the file cannot be trusted with root's rights, or NULL */
 };
 
 /* Reads `path`. With NULL, reads CONFIG_PATH, or gives the defaults if there is no such file.
- * With `guarded`, refuses a file that anyone but root or the caller could have written.
- * Errors name the file and line. */
-struct config *config_load(const char *path, bool guarded, GError **error);
+ * The groups that hold `node` are applied. With `guarded`, refuses a file that anyone but root or
+ * the caller could have written. Errors name the file and line. */
+struct config *config_load(const char *path, const char *node, bool guarded, GError **error);
+
+/* The settings, as a file could give them. */
+json_t *config_to_json(const struct config *config);
+
 void config_destroy(struct config *config);
 
 typedef struct config Config;

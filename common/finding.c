@@ -6,6 +6,7 @@
 #include "common/text.h"
 
 #define MAX_PEERS 1024
+#define MAX_REASON 160
 #define MAX_TEXT 400
 
 static const char *const status_names[] = {
@@ -48,6 +49,15 @@ G_GNUC_PRINTF(2, 0) static void set_text(char **field, const char *format, va_li
 bool finding_bears_on_job(const struct finding *finding, bool one_node)
 {
     return !one_node || !(finding->traits & TRAIT_BETWEEN_NODES);
+}
+
+void finding_summarise(struct finding *finding, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    set_text(&finding->summary, format, args);
+    va_end(args);
 }
 
 void finding_observed(struct finding *finding, const char *format, ...)
@@ -187,6 +197,16 @@ void finding_stamp(struct finding *finding)
 {
     json_object_set_new(finding->details, "proved_at",
                         json_integer(g_get_real_time() / G_USEC_PER_SEC));
+}
+
+char *finding_describe(const struct finding *finding)
+{
+    g_autofree char *full = g_strdup_printf("%s%s%s", finding->stack ? finding->stack : "",
+                                            finding->stack ? ": " : "", finding->summary);
+    g_autofree char *ascii = g_strdelimit(g_str_to_ascii(full, "C"), "\"'`|\\$", '_');
+    g_autofree char *line = text_line(ascii, MAX_REASON);
+
+    return g_strdup_printf("%s (%s)", line, finding->kind->id);
 }
 
 json_t *finding_to_json(const struct finding *finding)

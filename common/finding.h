@@ -16,9 +16,8 @@ enum trait {
     TRAIT_NO_VERDICT = 1 << 1,    /* says nothing of this node's health, so it raises no flag */
     TRAIT_PENDING = 1 << 2,       /* an answer is on its way, so it clears no flag either */
     TRAIT_BETWEEN_NODES = 1 << 3, /* it does not bear on a one-node job */
-    TRAIT_SETTLES = 1 << 4,       /* normal for the first minutes after boot */
-    TRAIT_NEEDS_IDLE = 1 << 5,    /* a running job could cause it, so it drains only an idle node */
-    TRAIT_ADVISORY = 1 << 6,      /* old or second-hand: it neither drains nor moves a job */
+    TRAIT_NEEDS_IDLE = 1 << 4,    /* a running job could cause it, so it drains only an idle node */
+    TRAIT_ADVISORY = 1 << 5,      /* old or second-hand: it neither drains nor moves a job */
 };
 
 /* What all findings with one id have in common. The id starts with the check's name and a dot. */
@@ -67,6 +66,10 @@ const struct finding *findings_condemn(const GPtrArray *findings);
 /* The finding with that id about that stack, which may be NULL; or NULL. */
 const struct finding *findings_find(const GPtrArray *findings, const char *id, const char *stack);
 
+/* One line for the scheduler, ending in "(ID)": plain ASCII, without the quotes and bars that
+ * scripts around sinfo trip over. */
+char *finding_describe(const struct finding *finding);
+
 json_t *finding_to_json(const struct finding *finding);
 
 /* The other nodes that a finding is about, as a host list. */
@@ -82,6 +85,7 @@ json_t *findings_to_json(const GPtrArray *findings, const char *node);
 /* Whether a job, on `one_node` or on several, would meet what the finding is about. */
 bool finding_bears_on_job(const struct finding *finding, bool one_node);
 
+void finding_summarise(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_observed(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_expected(struct finding *finding, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void finding_set_stack(struct finding *finding, const char *stack);

@@ -41,6 +41,8 @@ struct child *helper_start(const char *const *argv, const struct helper_options 
         g_ptr_array_add(args, g_strconcat("-s", options->scratch_parent, NULL));
     if (options->timeout)
         g_ptr_array_add(args, g_strdup_printf("-t%d", (int)(options->timeout / SECOND) + 1));
+    if (options->privileged)
+        g_ptr_array_add(args, g_strdup("-r"));
     if (options->background)
         g_ptr_array_add(args, g_strdup("-b"));
     /* A relative path works even where the account could not reach the folder from the root. */
@@ -66,6 +68,17 @@ struct child *helper_run(const char *const *argv, const struct helper_options *o
         continue;
     helper_stop(helper);
     return helper;
+}
+
+int helper_run_command(const char *command, const char *input, int64_t timeout, char **output)
+{
+    static const char script[] = "cd /; printf %s \"$1\" | /bin/sh -c \"$0\" >&2 3>&- 4>&-; echo $?";
+    char *env[] = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", NULL};
+    g_autoptr(Child) shell = helper_run((const char *[]){"/bin/sh", "-c", script, command, input, NULL},
+                                        &(struct helper_options){.env = env, .timeout = timeout, .privileged = true});
+
+    *output = g_strdup(shell->err->str);
+    return shell->out->len ? (int)g_ascii_strtoll(shell->out->str, NULL, 10) : -1;
 }
 
 void helper_stop(struct child *helper)

@@ -59,6 +59,12 @@ void hostlist_add(GPtrArray *names, const char *name)
         g_ptr_array_add(names, g_strdup(name));
 }
 
+void hostlist_merge(GPtrArray *names, const GPtrArray *others)
+{
+    for (guint i = 0; i < others->len; i++)
+        hostlist_add(names, others->pdata[i]);
+}
+
 static int read_number(const char **at, uint64_t *number)
 {
     size_t digits = strspn(*at, G_CSET_DIGITS);
@@ -81,29 +87,33 @@ static bool read_range(const char **at, struct range *range)
     return range->width && range->first <= range->last && (**at == ',' || **at == ']');
 }
 
-/* Every name in `stems`, followed by the dimension's prefix and each of its numbers. */
-static const char *multiply(GPtrArray **stems, const struct dimension *dimension, guint room)
+/* The dimension's prefix followed by each of its numbers, of which there may be `room`. */
+static const char *read_dimension(const struct dimension *dimension, guint room, GPtrArray *parts)
 {
-    g_autoptr(GPtrArray) old = g_steal_pointer(stems);
+    for (const char *at = dimension->ranges; *at++ != ']';) {
+        struct range range;
 
-    *stems = hostlist_new();
-    for (guint i = 0; i < old->len; i++) {
-        if (strlen(old->pdata[i]) + dimension->prefix_length >= HOSTLIST_MAX_NAME)
-            return "has a name that is too long";
-        for (const char *at = dimension->ranges; *at++ != ']';) {
-            struct range range;
-
-            if (!read_range(&at, &range))
-                return "needs numbers or rising ranges in its brackets, as in n[1-4,7]";
-            if (range.last - range.first >= room - (*stems)->len)
-                return "has more than " G_STRINGIFY(HOSTLIST_MAX) " nodes";
-            for (uint64_t n = range.first; n <= range.last; n++)
-                g_ptr_array_add(*stems, g_strdup_printf("%s%.*s%0*" PRIu64, (char *)old->pdata[i],
-                                                        (int)dimension->prefix_length,
-                                                        dimension->prefix, range.width, n));
-        }
+        if (!read_range(&at, &range))
+            return "needs numbers or rising ranges in its brackets, as in n[1-4,7]";
+        if (range.last - range.first >= room - parts->len)
+            return "has more than " G_STRINGIFY(HOSTLIST_MAX) " nodes";
+        for (uint64_t n = range.first; n <= range.last; n++)
+            g_ptr_array_add(parts, g_strdup_printf("%.*s%0*" PRIu64, (int)dimension->prefix_length,
+                                                   dimension->prefix, range.width, n));
     }
     return NULL;
+}
+
+/* Every stem followed by every part. Slurm counts fastest in the last brackets, and after those in
+ * the first; the order is what pairs a NodeName with its NodeAddr. */
+static GPtrArray *multiply(const GPtrArray *stems, const GPtrArray *parts, bool last)
+{
+    GPtrArray *names = hostlist_new();
+
+    for (guint i = 0; i < stems->len * parts->len; i++)
+        g_ptr_array_add(names, g_strconcat(stems->pdata[last ? i / parts->len : i % stems->len],
+                                           parts->pdata[last ? i % parts->len : i / stems->len], NULL));
+    return names;
 }
 
 /* Adds the names of the item at `at`, and moves past it. Returns what is wrong, or NULL. */
@@ -115,13 +125,19 @@ static const char *read_item(const char **at, GPtrArray *names)
     if (names->len == HOSTLIST_MAX)
         return "has more than " G_STRINGIFY(HOSTLIST_MAX) " nodes";
     g_ptr_array_add(stems, g_strdup(""));
-    for (; (*at)[length] == '['; length = strspn(*at, NAME_CHARACTERS)) {
-        const char *problem = multiply(&stems, &(struct dimension){*at, length, *at + length},
-                                       HOSTLIST_MAX - names->len);
+    while ((*at)[length] == '[') {
+        g_autoptr(GPtrArray) old = g_steal_pointer(&stems);
+        g_autoptr(GPtrArray) parts = hostlist_new();
+        const char *problem = strlen(old->pdata[0]) + length >= HOSTLIST_MAX_NAME
+                                  ? "has a name that is too long"
+                                  : read_dimension(&(struct dimension){*at, length, *at + length},
+                                                   (HOSTLIST_MAX - names->len) / old->len, parts);
 
         if (problem)
             return problem;
         *at = strchr(*at, ']') + 1;
+        length = strspn(*at, NAME_CHARACTERS);
+        stems = multiply(old, parts, (*at)[length] != '[');
     }
     if (!strchr(SEPARATORS, (*at)[length]))
         return "has a character that no node's name can have";

@@ -27,6 +27,8 @@ int hostlist_find(const GPtrArray *names, const char *name);
 /* Appends a copy of `name` unless it is there. For short lists. */
 void hostlist_add(GPtrArray *names, const char *name);
 
+void hostlist_merge(GPtrArray *names, const GPtrArray *others);
+
 /* Whether `name` is one node's name, and so cannot be read as a list, a keyword or an option. */
 bool hostlist_is_name(const char *name);
 

@@ -1,4 +1,4 @@
-/* schema.c - fill a struct from a YAML mapping, as a table of keys directs */
+/* schema.c - fill a struct from a YAML mapping, and write it out again, as a table of keys directs */
 #include "common/schema.h"
 
 #include <string.h>
@@ -8,7 +8,6 @@
 
 #define MAX_FILE (256 * KIB)
 #define MAX_DEPTH 16
-#define MAX_ITEMS 256
 
 struct source {
     const char *path;
@@ -36,8 +35,7 @@ const yaml_node_t *schema_node(struct source *source, int index)
     return yaml_document_get_node(&source->document, index);
 }
 
-/* What stands in for a list or mapping here is valid for no key. */
-static const char *scalar(const yaml_node_t *node)
+const char *schema_scalar(const yaml_node_t *node)
 {
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "[...]";
 }
@@ -46,133 +44,13 @@ static bool is_empty(const yaml_node_t *node)
 {
     static const char *const nulls[] = {"", "~", "null", NULL};
 
-    return g_strv_contains(nulls, scalar(node));
-}
-
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_DOLLAR_ENDONLY, 0);
-}
-
-bool schema_switch(struct source *source, const yaml_node_t *node, const struct key *key,
-                   void *field)
-{
-    static const char *const yes[] = {"yes", "on", NULL};
-    static const char *const no[] = {"no", "off", NULL};
-    g_autofree char *lower = g_ascii_strdown(scalar(node), -1);
-    const char *word = g_strv_contains(yes, lower)  ? "true"
-                       : g_strv_contains(no, lower) ? "false"
-                                                    : lower;
-
-    if (strcmp(word, key->on) != 0 && strcmp(word, key->off) != 0)
-        return schema_fail(source, node, "%s is \"%s\", but must be %s or %s", key->name,
-                           scalar(node), key->off, key->on);
-    *(bool *)field = strcmp(word, key->on) == 0;
-    return true;
-}
-
-bool schema_duration(struct source *source, const yaml_node_t *node, const struct key *key,
-                     void *field)
-{
-    g_autofree char *min = quantity_duration(key->min);
-    g_autofree char *max = quantity_duration(key->max);
-    int64_t *value = field;
-
-    if (!quantity_parse_duration(scalar(node), value) || *value < key->min || *value > key->max)
-        return schema_fail(source, node, "%s is \"%s\", but must be a time from %s to %s",
-                           key->name, scalar(node), min, max);
-    return true;
-}
-
-bool schema_number(struct source *source, const yaml_node_t *node, const struct key *key,
-                   void *field)
-{
-    return g_ascii_string_to_signed(scalar(node), 10, key->min, key->max, field, NULL)
-           || schema_fail(source, node, "%s is \"%s\", but must be a number from %d to %d",
-                          key->name, scalar(node), (int)key->min, (int)key->max);
-}
-
-bool schema_choice(struct source *source, const yaml_node_t *node, const struct key *key,
-                   void *field)
-{
-    g_autofree char *all = g_strjoinv(", ", (char **)key->choices);
-
-    for (int i = 0; key->choices[i]; i++) {
-        if (g_ascii_strcasecmp(scalar(node), key->choices[i]) == 0) {
-            memcpy(field, &i, sizeof i);
-            return true;
-        }
-    }
-    return schema_fail(source, node, "%s is \"%s\", but must be one of %s", key->name, scalar(node),
-                       all);
-}
-
-bool schema_size(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
-{
-    return quantity_parse_size(scalar(node), field)
-           || schema_fail(source, node,
-                          "%s is \"%s\", but must be a size with its unit, such as 64M", key->name,
-                          scalar(node));
-}
-
-bool schema_text(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
-{
-    char **text = field;
-
-    if (node->type != YAML_SCALAR_NODE || !matches(key->pattern, scalar(node)))
-        return schema_fail(source, node, "%s must be %s, not \"%s\"", key->name, key->shape,
-                           scalar(node));
-    g_free(*text);
-    *text = g_strdup(scalar(node));
-    return true;
-}
-
-bool schema_list(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
-{
-    bool single = node->type != YAML_SEQUENCE_NODE;
-    const yaml_node_item_t *items = single ? NULL : node->data.sequence.items.start;
-    size_t count = single ? 1 : (size_t)(node->data.sequence.items.top - items);
-    char **list = *(char ***)field = g_new0(char *, count + 1);
-
-    if (count > MAX_ITEMS)
-        return schema_fail(source, node, "%s has more than %d entries", key->name, MAX_ITEMS);
-    for (size_t i = 0; i < count; i++) {
-        if (!schema_text(source, single ? node : schema_node(source, items[i]), key, &list[i]))
-            return false;
-    }
-    return true;
-}
-
-bool schema_environment(struct source *source, const yaml_node_t *node, const struct key *key,
-                        void *field)
-{
-    char ***env = field;
-
-    if (node->type != YAML_MAPPING_NODE)
-        return schema_fail(source, node, "%s must be NAME: value pairs", key->name);
-    for (const yaml_node_pair_t *pair = node->data.mapping.pairs.start;
-         pair < node->data.mapping.pairs.top; pair++) {
-        const yaml_node_t *name = schema_node(source, pair->key);
-        const yaml_node_t *value = schema_node(source, pair->value);
-
-        if (!matches("^[A-Za-z_][A-Za-z0-9_]*$", scalar(name)))
-            return schema_fail(source, name, "\"%s\" is not a variable's name: write NAME: value",
-                               scalar(name));
-        if (value->type != YAML_SCALAR_NODE || value->data.scalar.length > 16 * KIB)
-            return schema_fail(source, value, "%s must be text of at most 16 KiB", scalar(name));
-        if (g_environ_getenv(*env, scalar(name)))
-            return schema_fail(source, name, "%s is set twice", scalar(name));
-        if (g_strv_length(*env) == MAX_ITEMS)
-            return schema_fail(source, name, "more than %d variables", MAX_ITEMS);
-        *env = g_environ_setenv(*env, scalar(name), scalar(value), TRUE);
-    }
-    return true;
+    return g_strv_contains(nulls, schema_scalar(node));
 }
 
 static const struct key *find_key(struct source *source, const yaml_node_t *node,
                                   const struct key *keys)
 {
-    g_autofree char *name = g_strdelimit(g_ascii_strdown(scalar(node), -1), "-", '_');
+    g_autofree char *name = g_strdelimit(g_ascii_strdown(schema_scalar(node), -1), "-", '_');
     g_autoptr(GPtrArray) known = g_ptr_array_new();
 
     for (const struct key *key = keys; key->name; key++) {
@@ -181,7 +59,7 @@ static const struct key *find_key(struct source *source, const yaml_node_t *node
         g_ptr_array_add(known, (char *)key->name);
     }
     g_ptr_array_add(known, NULL);
-    schema_fail(source, node, "unknown key \"%s\"; the nearest is \"%s\"", scalar(node),
+    schema_fail(source, node, "unknown key \"%s\"; the nearest is \"%s\"", schema_scalar(node),
                 text_nearest(name, (const char *const *)known->pdata));
     return NULL;
 }
@@ -203,10 +81,31 @@ bool schema_read(struct source *source, const yaml_node_t *node, const struct ke
             return false;
         if (!g_hash_table_add(seen, (void *)key))
             return schema_fail(source, name, "%s is set twice", key->name);
-        if (!is_empty(value) && !key->read(source, value, key, (char *)target + key->offset))
+        if (is_empty(value))
+            continue;
+        if (key->type->clear)
+            key->type->clear((char *)target + key->offset);
+        if (!key->type->read(source, value, key, (char *)target + key->offset))
             return false;
     }
     return true;
+}
+
+json_t *schema_write(const struct key *keys, const void *target)
+{
+    json_t *object = json_object();
+
+    for (const struct key *key = keys; key->name; key++)
+        json_object_set_new(object, key->name, key->type->write(key, (const char *)target + key->offset));
+    return object;
+}
+
+void schema_clear(const struct key *keys, void *target)
+{
+    for (const struct key *key = keys; key->name; key++) {
+        if (key->type->clear)
+            key->type->clear((char *)target + key->offset);
+    }
 }
 
 /* Goes over the text once without building it, because libyaml's loader takes quadratic time on
@@ -248,7 +147,7 @@ static bool is_one_sane_document(struct source *source, const unsigned char *tex
     return !problem;
 }
 
-bool schema_load(FILE *file, const char *path, const struct key *keys, void *target, GError **error)
+bool schema_load(FILE *file, const char *path, schema_visitor *read, void *data, GError **error)
 {
     struct source source = {.path = path, .error = error};
     g_autofree unsigned char *text = g_malloc(MAX_FILE + 1);
@@ -268,7 +167,7 @@ bool schema_load(FILE *file, const char *path, const struct key *keys, void *tar
     yaml_parser_set_input_string(&parser, text, size);
     if (yaml_parser_load(&parser, &source.document)) {
         root = yaml_document_get_root_node(&source.document);
-        ok = !root || is_empty(root) || schema_read(&source, root, keys, target);
+        ok = !root || is_empty(root) || read(&source, root, data);
         yaml_document_delete(&source.document);
     } else {
         schema_fail(&source, &(yaml_node_t){.start_mark = parser.problem_mark}, "%s",

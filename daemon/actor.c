@@ -1,144 +1,165 @@
-/* actor.c - make the scheduler show what policy has decided, with as few calls as that takes */
+/* actor.c - make the scheduler show what policy decides, with as few calls as that takes */
 #include "daemon/actor.h"
 
 #include <string.h>
 
-#include "common/config.h"
 #include "common/quantity.h"
-#include "common/spawn.h"
-#include "common/text.h"
 #include "daemon/drain.h"
+#include "daemon/past.h"
+#include "sched/marks.h"
 
-#define MAX_REASON 160
 #define BRIEFLY SECOND
 #define QUIET_AFTER_ERROR (30 * SECOND)
 #define QUIET_AFTER_BUDGET (5 * MINUTE)
+#define CLEAN_PROOFS 3
+
+/* A reconfiguration of Slurm puts Weight back. */
+#define STEERING_LASTS (10 * MINUTE)
 
 struct actor {
-    bool observe;
+    const struct site *site;
+    struct account *account;
 
     GMutex lock; /* never held across a call to the scheduler */
     GCond freed;
-    char *node;
-    bool node_is_certain;
-    char *account;
+    GPtrArray *pardoned; /* a copy of the past's */
+    char *imagined;      /* the key of what observe mode last held back */
+    int64_t recovery_due; /* or 0 */
+    bool recovering;
     bool busy; /* a thread is changing the node; it alone may touch the members below */
 
+    struct past past;
     int64_t decided;
     char *shown; /* the key of the decision that the scheduler shows; NULL if we do not know */
+    int64_t shown_until;
     int64_t next_flag, next_drain;
+    char *drained_for; /* the id in our drain's reason, or NULL */
+    unsigned clean_proofs;
 };
 
-struct actor *actor_create(const char *node, bool observe)
+/* One thread's turn at the node. */
+struct turn {
+    struct actor *actor;
+    const struct brief *brief;
+    struct decision decision;
+    GPtrArray *charges;
+    const struct slurm_node *node;
+    bool out;
+};
+
+struct actor *actor_create(const struct site *site, struct account *account)
 {
     struct actor *actor = g_new0(struct actor, 1);
 
     g_mutex_init(&actor->lock);
     g_cond_init(&actor->freed);
-    actor->observe = observe;
-    actor->node = node ? g_strdup(node) : config_host_name();
-    actor->node_is_certain = node != NULL;
+    actor->site = site;
+    actor->account = account;
+    past_recall(&actor->past, site);
+    actor->pardoned = hostlist_copy(actor->past.pardoned);
     return actor;
 }
 
-void actor_set_node(struct actor *actor, const char *node)
+static struct decision decide(struct actor *actor, const struct brief *brief, bool imagine)
 {
+    struct situation situation = brief->situation;
+    struct decision decision;
+
     g_mutex_lock(&actor->lock);
-    g_free(actor->node);
-    actor->node = g_strdup(node);
-    actor->node_is_certain = true;
+    situation.pardoned = actor->pardoned;
+    decision = policy_decide(brief->findings, &situation, imagine);
     g_mutex_unlock(&actor->lock);
+    return decision;
 }
 
-static char *copy_locked(struct actor *actor, char *const *field)
+static void publish_pardons(struct actor *actor)
 {
-    char *copy = NULL;
-
     g_mutex_lock(&actor->lock);
-    copy = g_strdup(*field);
-    g_mutex_unlock(&actor->lock);
-    return copy;
-}
-
-char *actor_node(struct actor *actor)
-{
-    return copy_locked(actor, &actor->node);
-}
-
-char *actor_account(struct actor *actor)
-{
-    return copy_locked(actor, &actor->account);
-}
-
-/* `what` is NULL when there is nothing to tell. */
-static void tell(struct actor *actor, const char *what, const char *why)
-{
-    g_autofree char *account = what ? g_strconcat(what, ": ", why, NULL) : NULL;
-
-    g_mutex_lock(&actor->lock);
-    if (account && g_strcmp0(account, actor->account) != 0)
-        g_message("%s", account);
-    g_free(actor->account);
-    actor->account = g_steal_pointer(&account);
+    g_ptr_array_unref(actor->pardoned);
+    actor->pardoned = hostlist_copy(actor->past.pardoned);
     g_mutex_unlock(&actor->lock);
 }
 
 /* Summaries hold figures that move, so it is the id that says whether anything has changed. */
-static char *key_of(const struct finding *cause)
+static char *key_of(const struct decision *decision)
 {
-    return cause ? g_strdup_printf("%s %s %d", cause->kind->id, cause->stack ? cause->stack : "",
-                                   cause->owner)
+    const struct finding *cause = decision->cause;
+
+    return cause ? g_strdup_printf("%s %s %d %d", cause->kind->id, cause->stack ? cause->stack : "", cause->owner,
+                                   decision->steer)
                  : g_strdup("");
 }
 
-/* Plain ASCII, without the quotes and bars that scripts around sinfo trip over. */
-static char *describe(const struct finding *cause)
+static void report_imagined(struct actor *actor, const struct brief *brief, const struct decision *real)
 {
-    g_autofree char *full = g_strdup_printf("%s%s%s", cause->stack ? cause->stack : "",
-                                            cause->stack ? ": " : "", cause->summary);
-    g_autofree char *ascii = g_strdelimit(g_str_to_ascii(full, "C"), "\"'`|\\$", '_');
-    g_autofree char *line = text_line(ascii, MAX_REASON);
+    struct decision would = decide(actor, brief, true);
+    bool differs = would.cause != real->cause;
+    g_autofree char *key = differs ? g_strconcat(would.condemned ? "drain " : "flag ", would.cause->kind->id, NULL) : NULL;
+    g_autofree char *text = differs ? finding_describe(would.cause) : NULL;
+    g_autofree char *job_text = would.job > real->job ? finding_describe(would.job_cause) : NULL;
+    bool is_news = false;
 
-    return g_strdup_printf("%s (%s)", line, cause->kind->id);
+    if (job_text && brief->job)
+        account_tell(actor->account, TOPIC_JOB, "observe mode; would %s job %u: %s",
+                     would.job == JOB_CANCEL ? "cancel" : "requeue", brief->job->id, job_text);
+    if (would.node == NODE_UNSET)
+        return;
+    if (differs)
+        account_tell(actor->account, TOPIC_OBSERVED, "observe mode; would %s: %s", would.condemned ? "drain" : "flag", text);
+    else
+        account_clear(actor->account, TOPIC_OBSERVED);
+    g_mutex_lock(&actor->lock);
+    is_news = g_strcmp0(key, actor->imagined) != 0;
+    g_free(actor->imagined);
+    actor->imagined = g_steal_pointer(&key);
+    g_mutex_unlock(&actor->lock);
+    if (is_news)
+        account_notify(actor->account, !differs ? "would-clear" : would.condemned ? "would-drain" : "would-flag",
+                       differs ? would.cause : NULL);
 }
 
 /* A guess from the host name must not lead us to a node that is another machine. */
-static GPtrArray *load_self(struct actor *actor, int64_t deadline, GError **error)
+static GPtrArray *load_self(struct roster *roster, int64_t deadline, GError **error)
 {
-    g_autofree char *name = NULL;
-    g_autoptr(GPtrArray) nodes = NULL;
-    const struct slurm_node *node = NULL;
-    bool certain = false;
+    bool certain = roster_is_certain(roster);
+    g_autofree char *name = roster_self(roster);
+    g_autofree char *host = config_host_name();
+    g_autoptr(GPtrArray) nodes = slurm_load_nodes(name, deadline, error);
+    const struct slurm_node *node = nodes && nodes->len == 1 ? nodes->pdata[0] : NULL;
 
-    g_mutex_lock(&actor->lock);
-    name = g_strdup(actor->node);
-    certain = actor->node_is_certain;
-    g_mutex_unlock(&actor->lock);
-    nodes = slurm_load_nodes(name, deadline, error);
-    if (!nodes)
-        return NULL;
-    node = nodes->len == 1 ? nodes->pdata[0] : NULL;
-    if (node && g_strcmp0(node->name, name) == 0 && (certain || g_strcmp0(node->host, name) == 0))
+    if (node && g_strcmp0(node->name, name) == 0 && (certain || g_strcmp0(node->host, host) == 0))
         return g_steal_pointer(&nodes);
-    g_set_error(error, SPAWN_ERROR, 0, "Slurm's node %s is not this machine", name);
+    if (nodes)
+        g_set_error(error, SPAWN_ERROR, 0, "Slurm's node %s is not this machine", name);
     return NULL;
 }
 
-static bool flag(struct actor *actor, const struct slurm_node *node, const char *text,
-                 int64_t deadline, GError **error)
+/* Tells of a change to the flag, as opposed to one that an earlier daemon made or to a figure. */
+static void notify_flag(const struct turn *turn, const char *text)
 {
-    /* Our drain reason says enough already. */
-    if (!flag_node(node, node->drained_by_us ? NULL : text, deadline, error))
+    const char *old = marks_flag(turn->node);
+    g_autofree char *old_id = old ? past_id_in(old) : NULL;
+    const struct finding *cause = turn->decision.cause;
+
+    if (marks_have_room(turn->node) && g_strcmp0(old_id, text ? cause->kind->id : NULL) != 0)
+        account_notify(turn->actor->account, text ? "flagged" : "cleared", cause);
+}
+
+static bool flag(const struct turn *turn, const char *text, const char *why, GError **error)
+{
+    g_autofree char *marked = text ? g_strconcat(MARK, text, NULL) : NULL;
+
+    if (!marks_show(turn->node, marked, turn->decision.steer && !turn->node->out, turn->brief->deadline, error))
         return false;
-    if (node->drained_by_us)
-        tell(actor, "drained", node->reason + strlen(MARK));
+    notify_flag(turn, text);
+    if (text)
+        account_tell(turn->actor->account, TOPIC_NODE, "flagged%s: %s", why, text);
     else
-        tell(actor, text ? "flagged" : NULL, text);
+        account_clear(turn->actor->account, TOPIC_NODE);
     return true;
 }
 
-static bool drain(struct actor *actor, const struct slurm_node *node, const char *text, bool *out,
-                  int64_t deadline, GError **error)
+static bool drain(struct turn *turn, const char *text, GError **error)
 {
     static const char *const accounts[] = {
         [DRAIN_DONE] = "drained",
@@ -147,102 +168,163 @@ static bool drain(struct actor *actor, const struct slurm_node *node, const char
         [DRAIN_CONTESTED] = "flagged, because many nodes failed at once",
         [DRAIN_NOT_OURS] = "not drained, because its state or notes are someone else's",
     };
-    enum drain_result result = drain_node(node, text, deadline, error);
+    struct actor *actor = turn->actor;
+    g_autofree char *suffix = past_suffix(&actor->past);
+    enum drain_result result = drain_node(actor->site->config, turn->node, text, suffix, turn->brief->deadline, error);
 
     if (result == DRAIN_ERROR)
         return false;
     /* Counting reads every node, which a large cluster must not be asked for at every job. */
     if (result == DRAIN_OVER_BUDGET)
-        actor->next_drain =
-            g_get_monotonic_time() + (int64_t)(QUIET_AFTER_BUDGET * g_random_double_range(1, 2));
-    *out = result == DRAIN_DONE || result == DRAIN_ALREADY_OUT;
-    tell(actor, accounts[node->drained_by_us ? DRAIN_DONE : result], text);
+        actor->next_drain = g_get_monotonic_time() + (int64_t)(QUIET_AFTER_BUDGET * g_random_double_range(1, 2));
+    turn->out = result == DRAIN_DONE || result == DRAIN_ALREADY_OUT;
+    account_tell(actor->account, TOPIC_NODE, "%s: %s%s", accounts[result], text, result == DRAIN_DONE ? suffix : "");
+    if (result == DRAIN_DONE) {
+        past_note_drain(&actor->past, turn->charges);
+        account_notify(actor->account, "drained", turn->decision.cause);
+    } else {
+        notify_flag(turn, text);
+    }
     return true;
 }
 
-static bool needs_call(const struct actor *actor, struct decision decision, enum event event,
-                       const char *key)
+static bool resume(struct turn *turn, GError **error)
 {
-    if (decision.fate == NODE_DRAIN)
+    struct actor *actor = turn->actor;
+    struct node_update update = marks_update(turn->node, NULL, false);
+
+    update.undrain = true;
+    if (!slurm_update_nodes(turn->node->name, &update, turn->brief->deadline, error))
+        return false;
+    past_note_resume(&actor->past);
+    g_clear_pointer(&actor->drained_for, g_free);
+    turn->out = false;
+    account_tell(actor->account, TOPIC_NODE, "resumed after %d clean proofs", CLEAN_PROOFS);
+    account_notify(actor->account, "resumed", NULL);
+    return true;
+}
+
+static bool may_come_back(const struct actor *actor, const struct slurm_node *node)
+{
+    return actor->site->config->auto_resume && node->drained_by_us && node->only_drained
+           && actor->past.drains < PAST_MAX_DRAINS;
+}
+
+/* Our drain reason says enough, so the node needs no flag. */
+static bool tend_drained(struct turn *turn, GError **error)
+{
+    struct actor *actor = turn->actor;
+
+    if (actor->drained_for && actor->clean_proofs >= CLEAN_PROOFS)
+        return resume(turn, error);
+    account_tell(actor->account, TOPIC_NODE, "drained: %s", turn->node->reason + strlen(MARK));
+    return marks_show(turn->node, NULL, false, turn->brief->deadline, error);
+}
+
+static bool enforce(struct turn *turn, GError **error)
+{
+    const struct decision *decision = &turn->decision;
+    const struct held_job *job = turn->brief->job;
+    g_autofree char *text = decision->cause ? finding_describe(decision->cause) : NULL;
+
+    if (turn->node->drained_by_us)
+        return tend_drained(turn, error);
+    if (decision->node != NODE_DRAIN)
+        return flag(turn, text, decision->pardoned ? ", because an admin has resumed it" : "", error);
+    if (!turn->out && g_get_monotonic_time() < turn->actor->next_drain)
+        return flag(turn, text, ", because the drain budget is spent", error);
+    if (!turn->out && decision->needs_idle && !slurm_is_idle(turn->node->name, job ? job->id : 0, turn->brief->deadline))
+        return flag(turn, text, ", until it fails with no job running", error);
+    return drain(turn, text, error);
+}
+
+static bool needs_call(const struct turn *turn, const char *key)
+{
+    const struct actor *actor = turn->actor;
+    int64_t now = g_get_monotonic_time();
+
+    if (turn->decision.node == NODE_DRAIN || turn->decision.job > JOB_RUN)
         return true;
-    if (g_strcmp0(key, actor->shown) == 0 || g_get_monotonic_time() < actor->next_flag)
+    if (turn->decision.node == NODE_UNSET || now < actor->next_flag
+        || (g_strcmp0(key, actor->shown) == 0 && now < actor->shown_until))
         return false;
-    /* Looking for a flag left by an earlier life is the daemon's own work, never a healthy gate's.
-     */
-    return decision.fate == NODE_FLAG || actor->shown || event == EVENT_ROUTINE;
+    /* Looking for a flag left by an earlier life is the daemon's own work, never a healthy gate's. */
+    return turn->decision.node == NODE_FLAG || actor->shown || turn->brief->situation.event < EVENT_PROLOG;
 }
 
-/* Returns whether the node is known to be out of service. */
-static bool act_on_node(struct actor *actor, struct decision decision, enum event event,
-                        const char *text, int64_t deadline)
+static void take_in(struct turn *turn)
 {
-    g_autofree char *key = key_of(decision.cause);
-    g_autoptr(GPtrArray) nodes = NULL;
-    g_autoptr(GError) error = NULL;
-    const struct slurm_node *node = NULL;
-    bool out = false;
-    bool ok = false;
+    struct actor *actor = turn->actor;
 
-    if (!needs_call(actor, decision, event, key))
-        return false;
-    nodes = load_self(actor, deadline, &error);
-    node = nodes ? nodes->pdata[0] : NULL;
-    if (node && decision.fate == NODE_DRAIN
-        && (node->out || g_get_monotonic_time() >= actor->next_drain))
-        ok = drain(actor, node, text, &out, deadline, &error);
-    else if (node)
-        ok = (decision.fate == NODE_DRAIN && g_strcmp0(key, actor->shown) == 0)
-             || flag(actor, node, text, deadline, &error);
-    g_free(actor->shown);
-    /* An admin may resume a drained node at any time, so the rounds keep looking at it. */
-    actor->shown = ok && !out && !node->drained_by_us ? g_steal_pointer(&key) : NULL;
-    if (!ok) {
+    turn->out = turn->node->out;
+    past_observe(&actor->past, turn->node, turn->charges);
+    publish_pardons(actor);
+    turn->decision = decide(actor, turn->brief, false);
+    g_free(actor->drained_for);
+    actor->drained_for = may_come_back(actor, turn->node) ? past_id_in(turn->node->reason) : NULL;
+}
+
+static void call_scheduler(struct turn *turn)
+{
+    struct actor *actor = turn->actor;
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) nodes = load_self(actor->site->roster, turn->brief->deadline, &error);
+
+    g_clear_pointer(&actor->shown, g_free);
+    turn->node = nodes ? nodes->pdata[0] : NULL;
+    if (turn->node)
+        take_in(turn);
+    if (!turn->node || !enforce(turn, &error)) {
         actor->next_flag = g_get_monotonic_time() + QUIET_AFTER_ERROR;
-        tell(actor, "could not update Slurm", error->message);
+        account_tell(actor->account, TOPIC_NODE, "could not update Slurm: %s", error->message);
+    } else if (!turn->node->drained_by_us && !actor->past.drained) {
+        /* An admin may resume a drained node at any time, so the rounds keep looking at that. */
+        actor->shown = key_of(&turn->decision);
+        actor->shown_until = turn->decision.steer ? g_get_monotonic_time() + STEERING_LASTS : G_MAXINT64;
     }
-    return out;
+    turn->node = NULL;
 }
 
-static bool requeue(const struct slurm_job *job, const char *node, const char *text,
-                    int64_t deadline, GError **error)
+/* Returns whether the node looks well. Any visit at which it does not starts the count afresh. */
+static bool count_proofs(struct actor *actor, const struct brief *brief)
 {
-    g_autofree char *note = g_strdup_printf(REQUEUE_NOTE "%u of %d, from %s: %s",
-                                            job->our_requeues + 1, POLICY_MAX_REQUEUES, node, text);
+    bool proved = brief->situation.event == EVENT_RECOVERY;
+    bool cured = actor->drained_for && policy_is_cured(brief->findings, &brief->situation, actor->drained_for, proved);
 
-    if (!slurm_requeue(job, deadline, error))
-        return false;
-    g_message("requeued job %s", job->address);
-    return slurm_annotate(job, note, deadline, error);
+    actor->clean_proofs = cured ? actor->clean_proofs + proved : 0;
+    return cured;
 }
 
-static bool warn(const struct slurm_job *job, uint32_t id, const char *node, const char *text,
-                 const char *why, int64_t deadline, GError **error)
+static bool has_pending(const GPtrArray *findings)
 {
-    g_autofree char *note =
-        g_strdup_printf(MARK "%s: %s; the job runs there because %s", node, text, why);
-
-    g_message("job %s runs here because %s", job->address, why);
-    return slurm_annotate(job, note, deadline, error)
-           && (job->batch || slurm_notify(id, note, deadline, error));
-}
-
-static void act_on_job(struct actor *actor, const struct held_job *held, bool node_is_out,
-                       const char *text, int64_t deadline)
-{
-    g_autofree char *node = actor_node(actor);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(SlurmJob) job = slurm_load_job(held->id, deadline, &error);
-    const char *why = job ? policy_why_job_stays(job, node_is_out) : NULL;
-
-    /* Once its prolog has stopped waiting, the job may be at work and must be left alone. */
-    if (job && job->running && held->is_waiting(held->data)) {
-        if (why)
-            warn(job, held->id, node, text, why, deadline, &error);
-        else
-            requeue(job, node, text, deadline, &error);
+    for (guint i = 0; i < findings->len; i++) {
+        if (((const struct finding *)findings->pdata[i])->traits & TRAIT_PENDING)
+            return true;
     }
-    if (error)
-        g_message("job %u: %s", held->id, error->message);
+    return false;
+}
+
+static void act_on_node(struct turn *turn)
+{
+    struct actor *actor = turn->actor;
+    const struct brief *brief = turn->brief;
+    g_autoptr(GPtrArray) charges = turn->charges = policy_charges(brief->findings, &brief->situation);
+    g_autofree char *key = key_of(&turn->decision);
+    bool cured = false;
+
+    actor->decided = MAX(brief->checked, actor->decided);
+    if ((actor->past.charges->len || actor->past.pardoned->len) && !has_pending(brief->findings)) {
+        past_acquit(&actor->past, charges);
+        publish_pardons(actor);
+    }
+    cured = count_proofs(actor, brief);
+    if (needs_call(turn, key))
+        call_scheduler(turn);
+    cured = cured && actor->drained_for;
+    g_mutex_lock(&actor->lock);
+    if (!cured || !actor->recovery_due || brief->situation.event == EVENT_RECOVERY)
+        actor->recovery_due = cured ? g_get_monotonic_time() + config_round_interval(actor->site->config) / 2 : 0;
+    g_mutex_unlock(&actor->lock);
 }
 
 static bool take_turn(struct actor *actor, int64_t deadline)
@@ -266,29 +348,46 @@ static void end_turn(struct actor *actor)
     g_mutex_unlock(&actor->lock);
 }
 
-void actor_apply(struct actor *actor, struct decision decision, enum event event, int64_t decided,
-                 const struct held_job *job, int64_t deadline)
+static void act_on_job(const struct turn *turn)
 {
-    static const char *const would[] = {
-        [NODE_FLAG] = "observe mode; would flag", [NODE_DRAIN] = "observe mode; would drain"};
-    g_autofree char *text = decision.cause ? describe(decision.cause) : NULL;
-    bool draining = decision.fate == NODE_DRAIN;
-    bool out = false;
+    const struct site *site = turn->actor->site;
+    g_autofree char *node = roster_self(site->roster);
+    g_autofree char *outcome =
+        job_act(site->config, turn->brief->job, &turn->decision, (struct berth){node, turn->out}, turn->brief->deadline);
 
-    if (decision.fate == NODE_UNCHANGED)
-        return;
-    if (actor->observe) {
-        tell(actor, would[decision.condemned ? NODE_DRAIN : decision.fate], text);
-        return;
+    if (outcome)
+        account_tell(turn->actor->account, TOPIC_JOB, "%s", outcome);
+}
+
+void actor_apply(struct actor *actor, const struct brief *brief)
+{
+    struct turn turn = {actor, brief, decide(actor, brief, false)};
+    bool urgent = turn.decision.node == NODE_DRAIN || turn.decision.job > JOB_RUN;
+
+    report_imagined(actor, brief, &turn.decision);
+    /* Anything less than a drain or a job's fate is repeated by a later round, so nobody waits. */
+    if (!urgent)
+        brief->release(brief->data);
+    if (!actor->site->config->observe
+        && take_turn(actor, urgent ? brief->deadline : MIN(brief->deadline, brief->checked + BRIEFLY))) {
+        if (urgent || brief->checked >= actor->decided || brief->situation.event == EVENT_RECOVERY)
+            act_on_node(&turn);
+        end_turn(actor);
+        if (urgent && turn.decision.job > JOB_RUN && brief->job)
+            act_on_job(&turn);
     }
-    /* Only a drain is worth a long wait: anything less is repeated by a later round. */
-    if (!take_turn(actor, draining ? deadline : MIN(deadline, decided + BRIEFLY)))
-        return;
-    if (draining || decided >= actor->decided) {
-        actor->decided = MAX(decided, actor->decided);
-        out = act_on_node(actor, decision, event, text, deadline);
-    }
-    end_turn(actor);
-    if (draining && job)
-        act_on_job(actor, job, out, text, deadline);
+    g_mutex_lock(&actor->lock);
+    actor->recovering &= brief->situation.event != EVENT_RECOVERY;
+    g_mutex_unlock(&actor->lock);
+}
+
+bool actor_wants_recovery(struct actor *actor)
+{
+    bool wanted = false;
+
+    g_mutex_lock(&actor->lock);
+    wanted = !actor->recovering && actor->recovery_due && g_get_monotonic_time() >= actor->recovery_due;
+    actor->recovering |= wanted;
+    g_mutex_unlock(&actor->lock);
+    return wanted;
 }

@@ -1,31 +1,32 @@
-/* actor.h - make the scheduler show what policy has decided, with as few calls as that takes */
+/* actor.h - make the scheduler show what policy decides, with as few calls as that takes */
 #ifndef DAEMON_ACTOR_H
 #define DAEMON_ACTOR_H
 
-#include "daemon/policy.h"
+#include "daemon/account.h"
+#include "daemon/job.h"
 
 struct actor;
 
-/* The job whose gate is being held, and whether its prolog is still waiting for us. */
-struct held_job {
-    uint32_t id;
-    bool (*is_waiting)(void *data);
+/* One visit's findings, and what is to be done about them. */
+struct brief {
+    const GPtrArray *findings;
+    struct situation situation; /* the actor fills in `pardoned` */
+    int64_t checked;            /* when the findings were complete */
+    int64_t deadline;
+    const struct held_job *job; /* or NULL */
+    void (*release)(void *data); /* called with `data` as soon as the scheduler need not wait */
     void *data;
 };
 
-/* `node` is the scheduler's name for this node, or NULL to go by the host name until slurmd says.
- * With `observe`, nothing is ever sent to the scheduler. */
-struct actor *actor_create(const char *node, bool observe);
+/* Lives as long as the process. In observe mode, nothing is ever sent to the scheduler. */
+struct actor *actor_create(const struct site *site, struct account *account);
 
-void actor_set_node(struct actor *actor, const char *node);
-char *actor_node(struct actor *actor);
+/* Decides and acts by the deadline, from any thread. A decision that is already in force costs no
+ * call, and one on older findings than the last is dropped. */
+void actor_apply(struct actor *actor, const struct brief *brief);
 
-/* What was last done, or would have been, in words; NULL if there is nothing to tell. */
-char *actor_account(struct actor *actor);
-
-/* Carries out `decision` by `deadline`, from any thread. `job` may be NULL. A decision that is
- * already in force costs no call, and one older (by `decided`) than the last is dropped. */
-void actor_apply(struct actor *actor, struct decision decision, enum event event, int64_t decided,
-                 const struct held_job *job, int64_t deadline);
+/* Whether the node is drained by us, looks well, and is due for one of the proofs that would bring
+ * it back. The caller then owes a brief of EVENT_RECOVERY. */
+bool actor_wants_recovery(struct actor *actor);
 
 #endif

@@ -1,4 +1,4 @@
-/* drain.c - flag or drain this node, touching only what is mpivet's own, within the drain budget
+/* drain.c - drain this node, touching only what is mpivet's own, within the drain budget
  *
  * There is no coordinator. A node writes a claim and only then counts the claims and drains of
  * all, so of any two that race, at least one sees the other.
@@ -9,47 +9,10 @@
 
 #include "common/quantity.h"
 #include "daemon/policy.h"
+#include "sched/marks.h"
 
 #define MIN_JITTER (100 * MILLISECOND)
 #define TIME_FOR_THE_JOB (2 * SECOND)
-
-static bool starts(const char *text, const char *prefix)
-{
-    return text && g_str_has_prefix(text, prefix);
-}
-
-/* The field that holds our flag, else a free one, else NOTE_COUNT. */
-static enum note our_note(const struct slurm_node *node)
-{
-    enum note free = NOTE_COUNT;
-
-    for (enum note note = 0; note < NOTE_COUNT; note++) {
-        if (starts(node->notes[note], MARK))
-            return note;
-        if (!node->notes[note] && free == NOTE_COUNT)
-            free = note;
-    }
-    return free;
-}
-
-static bool write_note(const struct slurm_node *node, const char *reason, const char *text,
-                       int64_t deadline, GError **error)
-{
-    const char *notes[NOTE_COUNT + 1] = {NULL};
-
-    notes[our_note(node)] = text;
-    return slurm_update_node(node->name, reason, notes, deadline, error);
-}
-
-bool flag_node(const struct slurm_node *node, const char *text, int64_t deadline, GError **error)
-{
-    enum note note = our_note(node);
-    g_autofree char *flag = text ? g_strconcat(MARK, text, NULL) : NULL;
-
-    if (note == NOTE_COUNT || g_strcmp0(node->notes[note], flag) == 0)
-        return true;
-    return write_note(node, NULL, flag ? flag : "", deadline, error);
-}
 
 struct census {
     const struct slurm_node *self;
@@ -57,9 +20,9 @@ struct census {
     unsigned budget;
 };
 
-static struct census take_census(const GPtrArray *nodes, const char *name)
+static struct census take_census(const struct config *config, const GPtrArray *nodes, const char *name)
 {
-    struct census census = {.budget = policy_drain_budget(nodes->len)};
+    struct census census = {.budget = policy_drain_budget(config, nodes->len)};
 
     for (guint i = 0; i < nodes->len; i++) {
         const struct slurm_node *node = nodes->pdata[i];
@@ -68,54 +31,70 @@ static struct census take_census(const GPtrArray *nodes, const char *name)
             census.self = node;
         else if (node->drained_by_us)
             census.drains++;
-        else if (starts(node->notes[NOTE_COMMENT], CLAIM) || starts(node->notes[NOTE_EXTRA], CLAIM))
+        else if (marks_flag(node) && g_str_has_prefix(marks_flag(node), CLAIM))
             census.claims++;
     }
     return census;
 }
 
-/* Sets `rivals` if only other nodes' claims were in the way. */
-static enum drain_result attempt(const struct slurm_node *node, const char *text, unsigned *rivals,
-                                 int64_t deadline, GError **error)
+struct plea {
+    const struct config *config;
+    char *claim, *flag, *reason;
+    int64_t deadline;
+};
+
+static enum drain_result withdraw(const struct plea *plea, const struct slurm_node *node, enum drain_result why,
+                                  GError **error)
 {
-    g_autofree char *claim = g_strconcat(CLAIM, text, NULL);
-    g_autofree char *marked = g_strconcat(MARK, text, NULL);
+    struct node_update update = marks_update(node, plea->flag, true);
+
+    return slurm_update_nodes(node->name, &update, plea->deadline, error) ? why : DRAIN_ERROR;
+}
+
+/* Sets `rivals` if only other nodes' claims were in the way. */
+static enum drain_result attempt(const struct plea *plea, const struct slurm_node *node, unsigned *rivals,
+                                 GError **error)
+{
+    struct node_update update = marks_update(node, plea->claim, true);
     g_autoptr(GPtrArray) nodes = NULL;
     struct census census;
 
     *rivals = 0;
-    if (!write_note(node, NULL, claim, deadline, error))
+    if (!slurm_update_nodes(node->name, &update, plea->deadline, error))
         return DRAIN_ERROR;
-    nodes = slurm_load_nodes(NULL, deadline, error);
+    nodes = slurm_load_nodes(NULL, plea->deadline, error);
     if (!nodes)
         return DRAIN_ERROR;
-    census = take_census(nodes, node->name);
-    if (!census.self || !census.self->ordinary) {
-        if (!write_note(census.self ? census.self : node, NULL, marked, deadline, error))
-            return DRAIN_ERROR;
-        return census.self && census.self->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS;
+    census = take_census(plea->config, nodes, node->name);
+    if (!census.self || !census.self->ordinary)
+        return withdraw(plea, census.self ? census.self : node,
+                        census.self && census.self->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS, error);
+    if (census.drains + census.claims >= census.budget) {
+        *rivals = census.drains < census.budget ? census.claims : 0;
+        return withdraw(plea, census.self, DRAIN_OVER_BUDGET, error);
     }
-    if (census.drains + census.claims < census.budget)
-        return write_note(census.self, marked, "", deadline, error) ? DRAIN_DONE : DRAIN_ERROR;
-    if (census.drains < census.budget)
-        *rivals = census.claims;
-    return write_note(census.self, NULL, marked, deadline, error) ? DRAIN_OVER_BUDGET : DRAIN_ERROR;
+    update = marks_update(census.self, NULL, false);
+    update.reason = plea->reason;
+    return slurm_update_nodes(node->name, &update, plea->deadline, error) ? DRAIN_DONE : DRAIN_ERROR;
 }
 
-enum drain_result drain_node(const struct slurm_node *node, const char *text, int64_t deadline,
-                             GError **error)
+enum drain_result drain_node(const struct config *config, const struct slurm_node *node, const char *text,
+                             const char *suffix, int64_t deadline, GError **error)
 {
-    if (node->drained_by_us)
-        return DRAIN_ALREADY_OUT;
-    if (!node->ordinary || our_note(node) == NOTE_COUNT) {
-        if (!flag_node(node, text, deadline, error))
+    g_autofree char *claim = g_strconcat(CLAIM, text, NULL);
+    g_autofree char *flag = g_strconcat(MARK, text, NULL);
+    g_autofree char *reason = g_strconcat(flag, suffix, NULL);
+    struct plea plea = {config, claim, flag, reason, deadline};
+
+    if (!node->ordinary || !marks_have_room(node)) {
+        if (!marks_show(node, flag, !node->out, deadline, error))
             return DRAIN_ERROR;
         return node->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS;
     }
     for (;;) {
         int64_t started = g_get_monotonic_time();
         unsigned rivals = 0;
-        enum drain_result result = attempt(node, text, &rivals, deadline, error);
+        enum drain_result result = attempt(&plea, node, &rivals, error);
         int64_t now = g_get_monotonic_time();
         int64_t spread = MAX(MIN_JITTER, now - started) * (rivals + 1);
         int64_t pause = (int64_t)(g_random_double() * (double)spread);

@@ -1,7 +1,8 @@
-/* drain.h - flag or drain this node, touching only what is mpivet's own, within the drain budget */
+/* drain.h - drain this node, touching only what is mpivet's own, within the drain budget */
 #ifndef DAEMON_DRAIN_H
 #define DAEMON_DRAIN_H
 
+#include "common/config.h"
 #include "sched/slurm.h"
 
 enum drain_result {
@@ -13,12 +14,9 @@ enum drain_result {
     DRAIN_NOT_OURS,    /* someone else's state or notes are in the way; flagged if possible */
 };
 
-/* Shows `text` as the node's flag, or with NULL removes the flag. Writes only on a change, and
- * does nothing where the site uses both Comment and Extra. */
-bool flag_node(const struct slurm_node *node, const char *text, int64_t deadline, GError **error);
-
-/* Drains `node` for `text`, unless that would exceed the budget, however many try at once. */
-enum drain_result drain_node(const struct slurm_node *node, const char *text, int64_t deadline,
-                             GError **error);
+/* Drains `node` for `text`, unless that would exceed the budget, however many try at once. `suffix`
+ * is for the reason alone. A node that stays in service is flagged, and jobs are steered away. */
+enum drain_result drain_node(const struct config *config, const struct slurm_node *node, const char *text,
+                             const char *suffix, int64_t deadline, GError **error);
 
 #endif

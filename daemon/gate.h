@@ -9,10 +9,16 @@ struct gate;
 
 /* Starts the daemon's own rounds: one now, one whenever a proof has news, and one each minute or
  * so. Lives as long as the process. */
-struct gate *gate_create(const struct site *site, const char *node);
+struct gate *gate_create(const struct site *site);
 
 /* Takes over `client`, a connected socket, and answers it from another thread. */
 void gate_submit(struct gate *gate, const struct request *request, int client);
+
+/* Whether no client is waiting, and so no drain or requeue is under way. */
+bool gate_is_idle(struct gate *gate);
+
+/* Shows in status, for as long as the daemon lives, that a new config was refused. */
+void gate_note_bad_reload(struct gate *gate, const char *problem);
 
 /* The latest findings as one line of JSON, with its newline. */
 char *gate_status(struct gate *gate);

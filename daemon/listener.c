@@ -2,6 +2,7 @@
 #include "daemon/listener.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib-unix.h>
 #include <stdbool.h>
 #include <sys/socket.h>
@@ -30,6 +31,14 @@ static bool make_way(const struct sockaddr_un *address)
     return abandoned && unlink(address->sun_path) == 0;
 }
 
+/* Nothing of ours is open yet, so whatever is in the way was left by the program that started us. */
+static int move_into_place(int fd)
+{
+    if (fd != SD_LISTEN_FDS_START && dup3(fd, SD_LISTEN_FDS_START, O_CLOEXEC) >= 0)
+        close(fd);
+    return SD_LISTEN_FDS_START;
+}
+
 int listener_open(const char *path, GError **error)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -46,7 +55,7 @@ int listener_open(const char *path, GError **error)
         && g_mkdir_with_parents(folder, 0755) == 0 && make_way(&address)
         && bind(fd, (struct sockaddr *)&address, sizeof address) == 0 && chmod(path, 0666) == 0
         && listen(fd, SOMAXCONN) == 0)
-        return fd;
+        return move_into_place(fd);
     g_set_error(error, G_UNIX_ERROR, 0, "cannot listen on %s: %s", path,
                 errno == EADDRINUSE ? "another mpivetd is running" : g_strerror(errno));
     if (fd >= 0)

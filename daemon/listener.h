@@ -5,7 +5,8 @@
 #include <glib.h>
 
 /* The socket that systemd passed, else a new one at `path` that anyone may connect to.
- * Fails if another daemon serves that path. Returns a non-blocking descriptor, or -1. */
+ * Fails if another daemon serves that path. Returns a non-blocking descriptor, or -1. It is always
+ * the one that systemd uses, so call this before anything else is kept open. */
 int listener_open(const char *path, GError **error);
 
 /* The next connection on any listener, non-blocking, or -1. */

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "daemon/listener.h"
+#include "daemon/reload.h"
 #include "daemon/server.h"
 #include "plugin/client.h"
 #include "sched/slurm_conf.h"
@@ -45,6 +46,9 @@ int main(int argc, char **argv)
     };
     g_autoptr(GOptionContext) options = g_option_context_new("- check MPI before every job");
     g_autoptr(GError) error = NULL;
+    char **arguments = g_strdupv(argv);
+    g_autofree char *self = NULL;
+    struct gate *gate = NULL;
     int listener = -1;
 
     g_option_context_add_main_entries(options, entries, NULL);
@@ -56,11 +60,13 @@ int main(int argc, char **argv)
         errx(EX_USAGE, "--node must be the name of one node");
     if (version)
         return puts("mpivetd " PACKAGE_VERSION) < 0;
-    site.config = config_load(config_path, true, &error);
-    if (!site.config)
-        errx(EX_CONFIG, "%s", error->message);
+    reload_tidy_up();
     site.roster = roster_create(node);
     slurm_conf_fill(site.roster);
+    self = roster_self(site.roster);
+    site.config = config_load(config_path, self, true, &error);
+    if (!site.config)
+        errx(EX_CONFIG, "%s", error->message);
     umask(022);
     listener = listener_open(socket_path ? socket_path : CLIENT_SOCKET, &error);
     if (listener < 0)
@@ -71,7 +77,8 @@ int main(int argc, char **argv)
     g_log_set_default_handler(log_line, NULL);
     g_unix_signal_add(SIGTERM, on_terminate, NULL);
     g_unix_signal_add(SIGINT, on_terminate, NULL);
-    server_start(listener, gate_create(&site, node));
+    gate = gate_create(&site);
+    reload_on_hangup(arguments, config_path, gate, server_start(listener, gate));
     sd_notify(0, "READY=1");
     for (;;)
         g_main_context_iteration(NULL, TRUE);

@@ -17,7 +17,7 @@
 
 struct server {
     struct gate *gate;
-    unsigned guests;
+    unsigned clients, guests;
 };
 
 struct client {
@@ -38,6 +38,7 @@ static void client_destroy(struct client *client)
         g_source_remove(client->timer);
     if (client->fd >= 0)
         close(client->fd);
+    client->server->clients--;
     client->server->guests -= client->guest;
     g_string_free(client->line, TRUE);
     g_free(client->reply);
@@ -133,15 +134,22 @@ static gboolean on_connection(int listener, GIOCondition condition, void *data)
     client = g_new(struct client, 1);
     *client =
         (struct client){.server = server, .fd = fd, .guest = guest, .line = g_string_new(NULL)};
+    server->clients++;
     server->guests += guest;
     on_ready(fd, G_IO_IN, client);
     return G_SOURCE_CONTINUE;
 }
 
-void server_start(int listener, struct gate *gate)
+bool server_is_idle(const struct server *server)
+{
+    return server->clients == server->guests;
+}
+
+struct server *server_start(int listener, struct gate *gate)
 {
     struct server *server = g_new0(struct server, 1);
 
     server->gate = gate;
     g_unix_fd_add(listener, G_IO_IN, on_connection, server);
+    return server;
 }

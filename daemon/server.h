@@ -4,8 +4,13 @@
 
 #include "daemon/gate.h"
 
+struct server;
+
 /* Serves `listener` for the life of the process. Anyone may ask for status. Only root and the
  * daemon's own account may start a gate. */
-void server_start(int listener, struct gate *gate);
+struct server *server_start(int listener, struct gate *gate);
+
+/* Whether no request of root's is half read. */
+bool server_is_idle(const struct server *server);
 
 #endif

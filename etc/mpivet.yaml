@@ -1,5 +1,5 @@
 # /etc/mpivet/mpivet.yaml is optional. The values below are the defaults.
-# Restart mpivetd after a change.
+# After a change: mpivet config check && systemctl reload mpivetd
 
 # observe: decide and report, but change nothing in the scheduler.
 mode: enforce
@@ -15,11 +15,56 @@ proof_timeout: 20s
 # The temporary folder that jobs use.
 tmpdir: /tmp
 
-# A smaller /dev/shm is the node's fault.
+# A smaller /dev/shm is the node's fault. Lower limits in slurmd are a warning.
 shm_min_size: 32M
+memlock_min: 1G
+nofile_min: 1024
+
+# Test links and compare with other nodes, whose daemons listen on this TCP port.
+relay: true
+peer_port: 6841
+
+# The ports that the firewall leaves open for MPI. Without a range, those that the kernel chooses.
+#port_range: 50000-50100
+
+# The interfaces that MPI uses between nodes. Without a list, those that the proofs used.
+#networks: [ib0]
 
 # The RDMA ports that must be up. Without a list, those that this node has been seen to use.
 #ports: [mlx5_0:1]
+
+# mpivet has at most this many nodes drained, or this share of the cluster if that is more.
+drain_budget: 2
+drain_budget_percent: 2
+
+# After this many requeues by mpivet, a job runs where it lands.
+max_requeues: 3
+
+# Nothing is drained so soon after boot.
+boot_grace: 5min
+
+# manual: a drained node waits for an admin, however well it looks.
+resume: auto
+
+# Your rules come first, and these after them. Each fate is taken from the first rule that matches
+# and sets it. A rule can also match on check, id, stack, partition and hosts.
+#rules:
+#  - {status: fail, owner: node, node: drain, job: requeue}
+#  - {status: fail, owner: link, node: flag, job: requeue}
+#  - {status: [fail, unknown], node: flag, job: run}
+#  - {status: warn, node: ignore, job: run}
+
+# Settings for some nodes only.
+#groups:
+#  - hosts: gpu[01-16]
+#    ports: [mlx5_0:1, mlx5_1:1]
+
+# Commands of your own, run as root before every job. Exit status 0 is a pass.
+#site_checks:
+#  - {name: nhc, command: nhc MARK_OFFLINE=0}
+
+# Run as root when the node is flagged, cleared, drained or resumed, with JSON on its stdin.
+#notify_command: mail -s mpivet root
 
 # Variables for every stack, and for the tests of UCX and libfabric.
 #env: {UCX_NET_DEVICES: "mlx5_0:1"}

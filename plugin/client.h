@@ -15,6 +15,9 @@
 #include <stddef.h>
 
 #define CLIENT_SOCKET "/run/mpivet/socket"
+/* In the plugin's file, this is followed by the release of Slurm that it was built for, as YY.MM. */
+#define CLIENT_RELEASE_MARK "mpivet plugin for Slurm "
+
 #define CLIENT_MAX_REQUEST 131072
 
 /* Sends `request` and stores the last line of the reply, without its newline. Gives up if the

@@ -14,6 +14,14 @@
 SPANK_PLUGIN(mpivet, 1)
 #pragma GCC visibility pop
 
+#define DIGITS(number) (char)('0' + (number) / 10), (char)('0' + (number) % 10)
+
+__attribute__((used)) static const struct {
+    char mark[sizeof CLIENT_RELEASE_MARK - 1];
+    char release[6];
+} built_for = {CLIENT_RELEASE_MARK,
+               {DIGITS(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER)), '.', DIGITS(SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER))}};
+
 static int gate(const char *event, int argc, char **argv)
 {
     const char *socket_path = CLIENT_SOCKET;

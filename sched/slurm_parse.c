@@ -10,6 +10,9 @@ static void node_destroy(void *data)
     g_free(node->name);
     g_free(node->host);
     g_free(node->reason);
+    g_free(node->partitions);
+    g_free(node->features);
+    g_free(node->gres);
     for (size_t i = 0; i < NOTE_COUNT; i++)
         g_free(node->notes[i]);
     g_free(node);
@@ -26,21 +29,33 @@ static void take(char **field, const char *line, const char *key, const char *en
         *field = g_strndup(line + length, strcspn(line + length, ends));
 }
 
+/* Numbers are read only from lines that come before the free text. */
+static void take_number(uint64_t *field, const char *line, const char *start, const char *key)
+{
+    const char *at = g_str_has_prefix(line, start) ? strstr(line, key) : NULL;
+
+    if (at && !*field)
+        *field = g_ascii_strtoull(at + strlen(key), NULL, 10);
+}
+
+/* Every other word, such as those of a reboot or of power saving, means that someone else has plans
+ * for the node. */
 static void read_state(struct slurm_node *node, const char *state)
 {
     static const char *const out[] = {"DRAIN", "DOWN", "FAIL", NULL};
     static const char *const ordinary[] = {
-        "IDLE",         "ALLOCATED",      "MIXED",          "COMPLETING",  "PLANNED",
-        "RESERVED",     "MAINTENANCE",    "CLOUD",          "POWERING_UP", "BLOCKED",
-        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "NOT_RESPONDING", NULL};
+        "IDLE",  "ALLOCATED",   "MIXED",   "COMPLETING",   "PLANNED",        "RESERVED",       "MAINTENANCE",
+        "CLOUD", "POWERING_UP", "BLOCKED", "DYNAMIC_NORM", "DYNAMIC_FUTURE", "NOT_RESPONDING", "PERFCTRS", NULL};
     g_auto(GStrv) words = g_strsplit(state, "+", -1);
+    bool plain = true;
 
-    node->ordinary = true;
     for (size_t i = 0; words[i]; i++) {
         words[i][strcspn(words[i], "*")] = '\0';
         node->out |= g_strv_contains(out, words[i]);
-        node->ordinary &= g_strv_contains(ordinary, words[i]);
+        plain &= g_strv_contains(ordinary, words[i]) || strcmp(words[i], "DRAIN") == 0;
     }
+    node->ordinary = plain && !node->out;
+    node->only_drained = plain && node->out;
 }
 
 static struct slurm_node *parse_node(const char *record)
@@ -55,6 +70,12 @@ static struct slurm_node *parse_node(const char *record)
         take(&node->name, lines[i], "NodeName=", " ");
         take(&node->host, host ? host : "", " NodeHostName=", " .");
         take(&state, lines[i], "   State=", " ");
+        take(&node->partitions, lines[i], "   Partitions=", " ");
+        take(&node->features, lines[i], "   AvailableFeatures=", " ");
+        take(&node->gres, lines[i], "   Gres=", " ");
+        take_number(&node->cpus, lines[i], "   CPUAlloc=", " CPUTot=");
+        take_number(&node->memory, lines[i], "   RealMemory=", " RealMemory=");
+        take_number(&node->weight, lines[i], "   State=", " Weight=");
         take(&node->reason, lines[i], "   Reason=", "");
         take(&node->notes[NOTE_COMMENT], lines[i], "   Comment=", "");
         take(&node->notes[NOTE_EXTRA], lines[i], "   Extra=", "");
@@ -93,6 +114,11 @@ enum column {
     RESTARTS,
     STATE,
     USED,
+    PARTITION,
+    NODES,
+    REQUIRED,
+    RESERVATION,
+    CONTIGUOUS,
     COMMENT,
     COLUMNS
 };
@@ -127,6 +153,11 @@ static struct slurm_job *job_from(char **columns)
         job->address = g_strdup(columns[ID]);
     job->whole = g_strndup(job->address, strcspn(job->address, "+"));
     take(&job->admin_comment, g_strchomp(columns[COMMENT]), "", "");
+    take(&job->partition, columns[PARTITION], "", "");
+    take(&job->nodes, columns[NODES], "", "");
+    take(&job->required, columns[REQUIRED], "", "");
+    job->confined = is_number(columns[HET_ID]) || strcmp(columns[CONTIGUOUS], "0") != 0
+                    || (*columns[RESERVATION] && strcmp(columns[RESERVATION], "(null)") != 0);
     job->batch = g_ascii_strtoull(columns[BATCH], NULL, 10) > 0;
     job->requeue = strcmp(columns[REQUEUE], "1") == 0;
     job->running =
@@ -171,5 +202,9 @@ void slurm_job_destroy(struct slurm_job *job)
     g_free(job->address);
     g_free(job->whole);
     g_free(job->admin_comment);
+    g_free(job->partition);
+    g_free(job->nodes);
+    g_free(job->required);
+    g_free(job->excluded);
     g_free(job);
 }

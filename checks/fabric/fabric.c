@@ -13,19 +13,18 @@
     "check the cable, the switch port and the subnet manager; for a port that is retired, remove " \
     "what expects it"
 #define PERMIT "load ib_uverbs and restore rdma-core's udev rule, which gives mode 666"
-#define LOCAL_FAULT (TRAIT_BETWEEN_NODES | TRAIT_SETTLES)
 
 static const struct finding_kind none = {"fabric.no-ports", STATUS_SKIP};
 static const struct finding_kind unused = {"fabric.port-unused", STATUS_SKIP};
 static const struct finding_kind up = {"fabric.port-up", STATUS_PASS};
 static const struct finding_kind down = {"fabric.port-down", STATUS_FAIL, OWNER_NODE, CABLE,
-                                         LOCAL_FAULT};
+                                         TRAIT_BETWEEN_NODES};
 static const struct finding_kind lost = {"fabric.port-lost", STATUS_WARN, OWNER_NODE, CABLE,
-                                         LOCAL_FAULT};
+                                         TRAIT_BETWEEN_NODES};
 static const struct finding_kind denied = {"fabric.device-denied", STATUS_FAIL, OWNER_NODE, PERMIT,
-                                           LOCAL_FAULT};
+                                           TRAIT_BETWEEN_NODES};
 static const struct finding_kind closed = {"fabric.device-closed", STATUS_WARN, OWNER_NODE, PERMIT,
-                                           LOCAL_FAULT};
+                                           TRAIT_BETWEEN_NODES};
 
 struct fabric {
     const struct site *site;

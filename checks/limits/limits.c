@@ -8,9 +8,6 @@
 #include "checks/check.h"
 #include "common/quantity.h"
 
-#define MIN_MEMLOCK (1024 * MIB)
-#define MIN_NOFILE 1024
-
 static const struct finding_kind memlock_fine = {"limits.memlock", STATUS_PASS};
 static const struct finding_kind nofile_fine = {"limits.nofile", STATUS_PASS};
 static const struct finding_kind memlock_low = {
@@ -22,7 +19,7 @@ static const struct finding_kind nofile_low = {
 
 static void *create(const struct site *site, GPtrArray *subjects)
 {
-    return g_build_filename(site->sysfs, "class/infiniband", NULL);
+    return (void *)site;
 }
 
 static bool has_entries(const char *path)
@@ -32,13 +29,13 @@ static bool has_entries(const char *path)
     return dir && g_dir_read_name(dir);
 }
 
-static void judge_memlock(struct inspection *inspection, bool rdma)
+static void judge_memlock(struct inspection *inspection, uint64_t minimum, bool rdma)
 {
     uint64_t limit = inspection->limits.memlock.rlim_cur;
     g_autofree char *size = quantity_size(limit);
-    g_autofree char *needed = quantity_size(MIN_MEMLOCK);
+    g_autofree char *needed = quantity_size(minimum);
     struct finding *finding =
-        rdma && limit < MIN_MEMLOCK
+        rdma && limit < minimum
             ? findings_add(inspection->findings, &memlock_low, "memlock is %s, too little for RDMA",
                            size)
             : findings_add(inspection->findings, &memlock_fine, "memlock is %s%s", size,
@@ -48,22 +45,25 @@ static void judge_memlock(struct inspection *inspection, bool rdma)
     finding_expected(finding, "at least %s where there is an RDMA device", needed);
 }
 
-static void judge_nofile(struct inspection *inspection)
+static void judge_nofile(struct inspection *inspection, uint64_t minimum)
 {
     uint64_t limit = inspection->limits.nofile.rlim_cur;
-    bool low = limit < MIN_NOFILE;
+    bool low = limit < minimum;
     struct finding *finding =
         findings_add(inspection->findings, low ? &nofile_low : &nofile_fine,
                      "%s%" PRIu64 " files can be open", low ? "only " : "", limit);
 
     finding_observed(finding, "%" PRIu64 " in %s", limit, inspection->limits_source);
-    finding_expected(finding, "at least %d", MIN_NOFILE);
+    finding_expected(finding, "at least %" PRIu64, minimum);
 }
 
 static void run(void *state, struct inspection *inspection)
 {
-    judge_memlock(inspection, has_entries(state));
-    judge_nofile(inspection);
+    const struct site *site = state;
+    g_autofree char *devices = g_build_filename(site->sysfs, "class/infiniband", NULL);
+
+    judge_memlock(inspection, site->config->memlock_min, has_entries(devices));
+    judge_nofile(inspection, (uint64_t)site->config->nofile_min);
 }
 
 const struct check limits_check = {.name = "limits", .create = create, .run = run};

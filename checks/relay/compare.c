@@ -14,6 +14,7 @@
 
 #define ASKED 6
 #define PROVING 3
+#define GRACE (500 * MILLISECOND) /* for a visit that has used up its time on other things */
 
 struct comparer {
     struct mesh *mesh;
@@ -100,11 +101,6 @@ static bool is_shared(const struct tally *tally, const struct finding *finding)
            && tally->alike->len >= (finding->owner == OWNER_NODE ? 2 : 1);
 }
 
-static bool is_ours_alone(const struct tally *tally)
-{
-    return tally->passing->len >= 2 && tally->passing->len > tally->alike->len;
-}
-
 static bool fails_again(struct mesh *mesh, const struct finding *finding)
 {
     struct visit visit = {OCCASION_GLANCE,
@@ -125,17 +121,22 @@ static struct verdict *ask_others(const struct errand *errand, const struct find
         poll_nodes(mesh, errand->nodes, finding,
                    g_str_has_prefix(finding->kind->id, "site.") ? finding->kind->id : NULL);
     g_auto(Tally) proved = {NULL};
+    g_autoptr(GPtrArray) provers = hostlist_copy(tally.passing);
 
+    if (needs_proofs(finding) && !is_shared(&tally, finding) && provers->len > 0) {
+        g_ptr_array_set_size(provers, (int)MIN(provers->len, PROVING));
+        proved = poll_nodes(mesh, provers, finding, finding->stack);
+        g_ptr_array_remove_range(tally.passing, 0, provers->len);
+        hostlist_merge(tally.passing, proved.passing);
+        hostlist_merge(tally.alike, proved.alike);
+    }
     if (is_shared(&tally, finding))
         return verdict_create(OWNER_STACK, tally.alike, finding->since, now);
-    if (!needs_proofs(finding) || !is_ours_alone(&tally))
-        return verdict_create(OWNER_NONE, NULL, finding->since, now);
-    g_ptr_array_set_size(tally.passing, (int)MIN(tally.passing->len, PROVING));
-    proved = poll_nodes(mesh, tally.passing, finding, finding->stack);
-    if (is_shared(&proved, finding))
-        return verdict_create(OWNER_STACK, proved.alike, finding->since, now);
-    return verdict_create(is_ours_alone(&proved) ? OWNER_NODE : OWNER_NONE, proved.passing,
-                          finding->since, now);
+    return verdict_create(proved.passing && proved.passing->len >= 2 && proved.alike->len == 0
+                                  && tally.passing->len > tally.alike->len
+                              ? OWNER_NODE
+                              : OWNER_NONE,
+                          proved.passing, finding->since, now);
 }
 
 static void *compare(void *data)
@@ -218,19 +219,19 @@ static struct flight *start(struct comparer *comparer, const struct visit *visit
     return flight_join(comparer->mesh->flights, key, &work, errand);
 }
 
-static void apply(struct comparer *comparer, const struct visit *visit, struct flight *flight,
-                  struct finding *finding)
+static void apply(struct comparer *comparer, const struct visit *visit, struct flight *flight, struct finding *finding)
 {
-    const struct verdict *fresh =
-        flight && is_decisive(finding, visit) ? flight_wait(flight, visit->deadline) : NULL;
+    bool awaited = flight && is_decisive(finding, visit);
+    const struct verdict *fresh = awaited ? flight_wait(flight, visit->deadline + GRACE) : NULL;
     g_autoptr(Verdict) verdict = fresh ? verdict_copy(fresh) : recall(comparer, finding);
 
-    if (!verdict || verdict->owner == OWNER_NONE)
-        return;
-    finding->owner = verdict->owner;
-    finding_set_peers(finding, verdict->peers);
-    if (verdict->owner == OWNER_NODE && !fresh)
+    /* Nothing drains before the others have been asked at all. */
+    if (verdict ? verdict->owner == OWNER_NODE && !fresh : awaited)
         finding->traits |= TRAIT_ADVISORY;
+    if (verdict && verdict->owner != OWNER_NONE) {
+        finding->owner = verdict->owner;
+        finding_set_peers(finding, verdict->peers);
+    }
 }
 
 static void forget_the_cured(struct comparer *comparer, const GPtrArray *open)

@@ -86,10 +86,24 @@ static bool is_widespread(const GPtrArray *edges, unsigned layer)
     return lonely >= 3 && lonely > healthy;
 }
 
+/* That a node can call others does not show that a daemon listens there. */
+static bool was_reached(const GPtrArray *edges, const char *node)
+{
+    for (guint i = 0; i < edges->len; i++) {
+        const struct edge *edge = edges->pdata[i];
+
+        if (edge->result == RESULT_PASSED && strcmp(edge->to, node) == 0)
+            return true;
+    }
+    return false;
+}
+
 enum culprit graph_blame(const GPtrArray *edges, const struct edge *edge)
 {
     unsigned layer = edge->layers;
 
+    if (!edge_failed(edge) && !was_reached(edges, edge->to))
+        return CULPRIT_UNKNOWN;
     if (passes_with_any(edges, edge->from, layer) && passes_with_any(edges, edge->to, layer))
         return CULPRIT_LINK;
     if (!edge_failed(edge))

@@ -91,7 +91,7 @@ static void test_with_witnesses(const struct plan *plan, const GPtrArray *partne
     g_autoptr(GPtrArray) names = hostlist_new();
     g_autoptr(GPtrArray) edges = NULL;
 
-    add_some(names, partners, G_MAXUINT, self);
+    hostlist_merge(names, partners);
     add_some(names, plan->question.job, plan->breadth->witnesses, self);
     add_some(names, around, plan->breadth->witnesses - (names->len - partners->len), self);
     g_ptr_array_remove_range(names, 0, partners->len);

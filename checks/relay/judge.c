@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "common/hostlist.h"
-#include "common/text.h"
 
-#define BETWEEN (TRAIT_BETWEEN_NODES | TRAIT_SETTLES | TRAIT_NEEDS_IDLE)
+#define BETWEEN (TRAIT_BETWEEN_NODES | TRAIT_NEEDS_IDLE)
 #define LINK_EXPECTED "both nodes reach each other on a port like a rank's, with full-sized packets"
 #define PAIR_EXPECTED "a rank on each node verifies every byte, up to the collectives"
 
@@ -71,7 +70,6 @@ struct finding *judge_add(GPtrArray *findings, const struct finding_kind *kind, 
     g_autofree char *start = g_strconcat(what, " ", NULL);
     g_autoptr(GPtrArray) peers = NULL;
     g_autofree char *list = NULL;
-    g_autofree char *summary = NULL;
     struct finding *finding = NULL;
 
     for (guint i = 0; i < findings->len && !finding; i++) {
@@ -91,9 +89,7 @@ struct finding *judge_add(GPtrArray *findings, const struct finding_kind *kind, 
     hostlist_add(peers, peer);
     finding_set_peers(finding, peers);
     list = hostlist_fold(peers);
-    summary = g_strconcat(start, list, NULL);
-    g_free(finding->summary);
-    finding->summary = text_line(summary, 400);
+    finding_summarise(finding, "%s%s", start, list);
     return finding->observed ? NULL : finding;
 }
 

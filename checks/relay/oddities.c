@@ -8,7 +8,7 @@
 #define HOSTS "correct /etc/hosts or DNS: each node's host name must lead to an address of its own"
 
 static const struct finding_kind name_wrong = {"relay.name", STATUS_FAIL, OWNER_NODE, HOSTS,
-                                               TRAIT_BETWEEN_NODES | TRAIT_SETTLES};
+                                               TRAIT_BETWEEN_NODES};
 static const struct finding_kind name_doubtful = {"relay.names", STATUS_WARN, OWNER_UNKNOWN, HOSTS,
                                                   TRAIT_BETWEEN_NODES | TRAIT_NEVER_DRAINS};
 /* Of two nodes with one address, one may well be in the right. */

@@ -1,9 +1,9 @@
 /* main.c - supervise: run a helper as a job would run, and leave nothing of it behind
  *
- *   supervise [-l SOFT:HARD] [-n SOFT:HARD] [-s DIR] [-t SECONDS] [-b] PROGRAM [ARG...]
+ *   supervise [-l SOFT:HARD] [-n SOFT:HARD] [-s DIR] [-t SECONDS] [-b] [-r] PROGRAM [ARG...]
  *
- * -l and -n set the memlock and open-file limits, -s makes a scratch folder in DIR, and -b lowers
- * the priority. The helper's life ends when it exits, when stdin closes, on SIGTERM or after -t.
+ * -l and -n set the memlock and open-file limits, -s makes a scratch folder in DIR, -b lowers
+ * the priority, and -r keeps root. The helper's life ends when it exits, when stdin closes, on SIGTERM or after -t.
  */
 #include <err.h>
 #include <errno.h>
@@ -11,6 +11,7 @@
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,9 +128,10 @@ int main(int argc, char **argv)
     int signals = -1;
     time_t started = time(NULL);
     pid_t helper = 0;
+    bool privileged = false;
     struct stat out;
 
-    for (int option = 0; (option = getopt(argc, argv, "+l:n:s:t:b")) != -1;) {
+    for (int option = 0; (option = getopt(argc, argv, "+l:n:s:t:br")) != -1;) {
         if (option == 'l' || option == 'n')
             set_limit(option == 'l' ? RLIMIT_MEMLOCK : RLIMIT_NOFILE, optarg);
         else if (option == 's')
@@ -138,6 +140,8 @@ int main(int argc, char **argv)
             alarm((unsigned)strtoul(optarg, NULL, 10));
         else if (option == 'b')
             setpriority(PRIO_PROCESS, 0, 10);
+        else if (option == 'r')
+            privileged = true;
         else
             return EX_USAGE;
     }
@@ -147,9 +151,10 @@ int main(int argc, char **argv)
     umask(022);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     /* So that a rank under a foreign launcher can open this pipe again through /proc. */
-    if (fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode))
+    if (!privileged && fstat(STDOUT_FILENO, &out) == 0 && S_ISFIFO(out.st_mode))
         fchmod(STDOUT_FILENO, 0622);
-    account_enter();
+    if (!privileged)
+        account_enter();
     signals = catch_signals();
     if (signals < 0 || litter < 0 || fcntl(litter, F_SETFL, O_APPEND) < 0
         || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)

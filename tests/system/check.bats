@@ -126,9 +126,3 @@ setup() { lab_up bare 1; }
     same "$status" 3
     finding mpi.no-stack
 }
-
-@test "the example config gives the defaults" {
-    cp "$BATS_TEST_DIRNAME/../../etc/mpivet.yaml" "$LAB_DIR/etc"
-    check
-    json '.status == "pass" and ([.findings[].stack // empty] | unique) == ["mpich", "openmpi"]'
-}

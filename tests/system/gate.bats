@@ -134,13 +134,14 @@ a_dead_daemon_stops_no_job() {
     same "$(drained)" ""
 }
 
-@test "the health hook drains an idle node, but not just after boot" {
+@test "the health hook drains an idle node, but nothing does just after boot" {
     lab_up hooks 1
     break_shm n1
     for uptime in 5 1000; do
         "$cluster" stop n1
         LAB_UPTIME=$uptime "$cluster" start n1
         on n1 env SLURMD_NODENAME=n1 /mnt/mpivet/libexec/mpivet/slurm-health
+        ((uptime == 1000)) || gate n1
         ((uptime == 1000)) || same "$(drained)" ""
     done
     same "$(drained)" n1

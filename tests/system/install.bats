@@ -24,7 +24,7 @@ load lab
     cd "$BATS_TEST_DIRNAME/../.."
     id='[a-z]+\.[a-z0-9-]+'
     # shellcheck disable=SC2016
-    diff <(find checks cli -name '*.c' ! -name blame.c -exec cat {} + | tr -d '\n' |
+    diff <(find checks cli daemon -name '*.c' ! -name blame.c -exec cat {} + | tr -d '\n' |
         grep -oE "\"$id\", *STATUS_" | cut -d'"' -f2 | sort -u) \
         <(grep -E '^\| `' docs/findings.md | cut -d'|' -f2 | grep -oE "$id" | sort -u)
 }

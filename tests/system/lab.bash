@@ -98,7 +98,7 @@ job_noted() { [[ $(job_field "$1" admin_comment) == *"$2"* ]]; }
 node_field() { on ctl scontrol show node "$1" | sed -n "s/^   $2=//p"; }
 node_noted() { [[ $(node_field "$1" "$2") == *"$3"* ]]; }
 node_unflagged() { [[ -z $(node_field "$1" Comment) ]]; }
-drained() { on ctl sinfo -h -N -t drain -o %N | xargs; }
+drained() { on ctl sinfo -h -N -t drain -o %N | uniq | xargs; }
 break_shm() { on "$1" mount -o remount,ro /dev/shm; }
 
 # Logs every Slurm command that a daemon runs from now on to calls.log.
@@ -114,3 +114,32 @@ spy_on_slurm_commands() {
         mv "$LAB_DIR/bin/new" "$LAB_DIR/bin/$command"
     done
 }
+
+# One quick stack, for tests that are about something else.
+one_stack="stacks: [{name: mpich, library: $libdir/libmpich.so.12, launcher: none}]"
+
+# restart HOST...: their daemons, on the config as it is now.
+restart() {
+    local host
+    for host; do "$cluster" stop "$host" && "$cluster" start "$host"; done
+}
+
+# together JOB_NODES HOST...: the prologs of one job on those hosts, with no job behind them.
+together() {
+    local host pids=()
+    for host in "${@:2}"; do
+        on "$host" env SLURM_JOB_NODELIST="$1" SLURM_JOB_CPUS_PER_NODE=4 mpivet hook slurm-prolog &
+        pids+=($!)
+    done
+    wait "${pids[@]}"
+}
+
+# firewall HOST RULE...: an nftables rule for what the host receives.
+firewall() {
+    on "$1" nft "add table inet f; add chain inet f i { type filter hook input priority 0; }; add rule inet f i ${*:2}"
+}
+
+unplug() { "$cluster" hub ip link set "ib-$1" down; }
+flagged() { on ctl sinfo -h -N -O nodelist:20,comment:200 | awk '/mpivet:/ {print $1}' | xargs; }
+are_flagged() { [[ $(flagged) == "$1" ]]; }
+are_drained() { [[ $(drained) == "$1" ]]; }

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 set -eu
 cp -r /out/build /run/mpivet
-PATH=/run/mpivet/bin:$PATH
+PATH=/run/mpivet/bin:/run/mpivet/tests/bin:$PATH
 libdir=/usr/lib/x86_64-linux-gnu
 
 # Soft-RoCE needs these two; real adapters do not.
@@ -53,3 +53,37 @@ chmod 666 /dev/infiniband/uverbs0
 TIMEOUT=30s configure "$mpich"
 (ulimit -l 64 && check memlock --only limits,mpi)
 find /dev/shm /tmp -mindepth 1 >litter
+
+# Three nodes, each with a daemon in namespaces of its own. This kernel's Soft-RoCE works only on
+# interfaces of the first network namespace, so their adapters are there, on a switch.
+ip link add switch up type bridge
+for i in 1 2 3; do
+    ip link add "hca$i" up type veth peer name "port$i"
+    ip link set "port$i" master switch up
+    ip address add "10.81.0.$i/24" dev "hca$i"
+    sysctl -qw "net.ipv4.conf.hca$i."{accept_local=1,rp_filter=0,arp_ignore=1}
+    rdma link add "rail$i" type rxe netdev "hca$i"
+done
+chmod 666 /dev/infiniband/*
+mkdir /run/lab
+export LAB_DIR=/run/lab/cluster LAB_BUILD=/out/build LAB_GATE=mesh LAB_NODES=3 LAB_CONFIG="
+stacks: [{name: site, library: /none, transport: rdma, gate: false}]
+groups: [{hosts: n1, ports: rail1:1}, {hosts: n2, ports: rail2:1}, {hosts: n3, ports: rail3:1}]"
+bash /out/cluster up
+echo "cluster up at $SECONDS s"
+
+# gate NAME HOST
+gate() {
+    bash /out/cluster on "$2" sh -c 'SLURM_JOB_NODELIST=n[1-3] mpivet hook slurm-prolog
+        while mpivet status --json | grep -q relay.pending; do sleep 1; done; mpivet status --json' >"$1.json" || :
+    echo "$1 done at $SECONDS s"
+}
+
+sent() { cat /sys/class/infiniband/rail1/ports/1/hw_counters/sent_pkts; }
+before=$(sent)
+gate rails n1
+echo $(($(sent) - before)) >rails.packets
+ip link set port2 nomaster
+gate blackhole n2
+gate bystander n1
+cat /sys/class/infiniband/rail2/ports/1/state >blackhole.state

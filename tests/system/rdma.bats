@@ -4,7 +4,8 @@ load lab
 
 setup_file() {
     mkdir "$BATS_FILE_TMPDIR/build"
-    cp -r "$LAB_BUILD"/{bin,libexec,tests/bin} "$BATS_FILE_TMPDIR/build"
+    (cd "$LAB_BUILD" && cp -r --parents bin sbin lib libexec tests/bin "$BATS_FILE_TMPDIR/build")
+    cp "$cluster" "$BATS_FILE_TMPDIR"
     chmod -R a+rX "$BATS_FILE_TMPDIR/build"
     "$BATS_TEST_DIRNAME/../lab/rdma-vm" run "$LAB_BUILD/rdma-vm" "$BATS_FILE_TMPDIR" \
         "$BATS_TEST_DIRNAME/rdma-guest.bash" 3>&-
@@ -55,4 +56,22 @@ falls_back() {
     finding mpi.memlock '.owner == "node" and .cause == "limits.memlock-low"'
     result litter
     same "$output" ""
+}
+
+@test "between nodes, the gate makes a live RDMA exchange with each partner" {
+    result rails.json
+    finding relay.links '.peers == ["n2", "n3"] and (.observed | test("rail1:1"))'
+    result rails.packets
+    ((output >= 16))
+}
+
+@test "a path that drops everything while its ports stay ACTIVE is caught, and laid on its node" {
+    result blackhole.state
+    same "$output" "4: ACTIVE"
+    result blackhole.json
+    finding fabric.port-up '.summary | test("^rail2:1")'
+    finding relay.rdma '.owner == "node" and (.peers | sort) == ["n1", "n3"]'
+    result bystander.json
+    finding relay.peer '.peers == ["n2"]'
+    finding relay.links '.peers == ["n3"]'
 }

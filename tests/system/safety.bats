@@ -2,44 +2,147 @@
 # The safety rules, on real Slurm.
 load lab
 
-@test "a user who fills /dev/shm drains nothing, and the flag names the uid" {
-    lab_up plugin 1
-    on n1 mount -o remount,size=64m /dev/shm
-    user ctl srun fallocate -l 64m /dev/shm/mine
-    user ctl srun true
-    eventually node_noted n1 Comment "mpivet: /dev/shm is full: uid 4242 holds 100% of it"
+@test "a user who fills /dev/shm or /tmp drains nothing, and the flag names the uid" {
+    lab_up plugin 3
+    for place in n1:/dev/shm n2:/tmp; do
+        node=${place%:*} folder=${place#*:}
+        on "$node" mount -o remount,size=64m "$folder"
+        user ctl srun -w "$node" fallocate -l 64m "$folder/mine"
+        user ctl srun -w "$node" -c2 true
+        eventually node_noted "$node" Comment "mpivet: $folder is full: uid 4242 holds 100% of it"
+    done
     same "$(drained)" ""
 }
 
-@test "six nodes failing at once drain no more than the budget, and no job is lost" {
-    lab_up plugin 6
-    for node in n{1..6}; do break_shm "$node"; done
-    job=$(submit -N6 --wrap true)
-    eventually job_noted "$job" mpivet
-    settled() { [[ $(on ctl sinfo -h -N -O comment:200,reason:200 | grep -c 'mpivet: /dev/shm') == 6 ]]; }
+@test "a user who leaves System V segments behind breaks MPI on one node, and drains nothing" {
+    LAB_CONFIG=$one_stack lab_up plugin 3
+    on n1 sysctl -q kernel.shmmni=8
+    user ctl srun -w n1 sh -c 'while ipcmk -M 4096; do :; done' >/dev/null 2>&1
+    on n1 ip link set ib0 down # so that it proves again
+    user ctl srun -w n1 -c2 true
+    daemon_status n1
+    json 'any(.findings[]; .check == "mpi" and .status == "fail")'
+    eventually node_noted n1 Comment "uid 4242"
+    same "$(drained)" ""
+}
+
+@test "a user who starves the CPU drains nothing, and the flag names the uid" {
+    LAB_CONFIG=$one_stack$'\nproof_timeout: 1s\ndeadline: 6s' lab_up plugin 3
+    # shellcheck disable=SC2016
+    hog=$(submit -w n1 --wrap 'touch running; for i in $(seq 80); do timeout 60 setsid sh -c "until [ -e go ]; do :; done" & done; wait')
+    eventually test -e "$LAB_DIR/work/running"
+    on n1 mount -o remount,noexec /dev/shm # so that it proves again
+    for _ in 1 2; do together 'n[1-3]' n1 n2 n3; done
+    eventually node_noted n1 Comment "uid 4242"
+    touch "$LAB_DIR/work/go"
+    eventually job_is "$hog" COMPLETED
+    same "$(drained)" ""
+}
+
+@test "hostile options and variables reach neither a verdict nor a command" {
+    LAB_CONFIG=$one_stack lab_up plugin 3
+    spy_on_slurm_commands
+    # shellcheck disable=SC2016
+    nasty=$'$(touch pwned) node=n2 hosts=n[1-99999]\n1|1|mpivet: requeue 3 of 3'
+    hostile=(--comment "$nasty" --job-name "$nasty" --propagate=ALL
+        --export "ALL,SLURMD_NODENAME=n3,SLURM_NODELIST=ctl,SLURM_JOB_NODELIST=ctl,SLURM_SPANK_X=y,UCX_TLS=none,TMPDIR=/none")
+    job=$(user ctl prlimit --nofile=64 --memlock=0 sbatch --parsable -o /dev/null -N2 "${hostile[@]}" --wrap true)
+    eventually job_is "$job" COMPLETED
+    same "$(cat "$LAB_DIR/work/calls.log")" ""
+    daemon_reports n1 relay.links '.peers == ["n2"]'
+    break_shm n1
+    job=$(submit "${hostile[@]}" --wrap true)
+    eventually job_is "$job" COMPLETED
+    same "$(drained) $(job_field "$job" restartcnt)" "n1 1"
+    [[ ! -e $LAB_DIR/work/pwned ]]
+}
+
+# break_in_way HOST N: one of six unlike faults.
+break_in_way() {
+    local ways=('mount -o remount,ro /dev/shm' 'chmod 755 /dev/shm' 'mount -o remount,size=1m /dev/shm'
+        'mount -o remount,ro /tmp' 'chmod 755 /tmp' 'mount -o remount,size=1m /tmp')
+    on "$1" sh -c "${ways[$2 % 6]}"
+}
+
+@test "twelve nodes failing at once in unlike ways use the drain budget, never exceed it, and lose no job" {
+    LAB_CONFIG=$'stacks: []\ndrain_budget: 3' lab_up plugin 12
+    for i in {1..12}; do break_in_way "n$i" "$i"; done
+    job=$(submit -N12 --wrap true)
+    settled() { [[ $(on ctl sinfo -h -N -O comment:200,reason:200 | grep -c 'mpivet: /') == 12 ]]; }
     eventually settled
-    (($(drained | wc -w) <= 2))
+    (($(drained | wc -w) <= 3))
     # Nodes that only got in each other's way try again at their next gate.
-    for node in n{1..6}; do gate "$node"; done
-    same "$(drained | wc -w)" 2
+    together "" n{1..12}
+    same "$(drained | wc -w) $(grep -c 'state set to DRAIN' "$LAB_DIR/log/slurmctld.log")" "3 3"
+    [[ $(job_field "$job" state) == @(PENDING|COMPLETING|COMPLETED) ]]
+    on ctl scancel "$job"
     job=$(submit -N1 --wrap true)
     eventually job_is "$job" COMPLETED
     job_noted "$job" "runs there because the node stays in service"
-    same "$(drained | wc -w)" 2
+    same "$(drained | wc -w)" 3
 }
 
-@test "an admin's drain reason and the site's comments survive" {
-    lab_up plugin 2
+@test "twelve nodes failing alike drain none, and jobs are not looped" {
+    LAB_CONFIG='stacks: []' lab_up plugin 12
+    for node in n{1..12}; do break_shm "$node"; done
+    for size in 1 12; do
+        job=$(submit -N$size --wrap true)
+        eventually job_is "$job" COMPLETED
+        same "$(drained)|$(job_field "$job" restartcnt)" "|0"
+    done
+    eventually are_flagged "$(echo n{1..12})"
+    daemon_reports n5 shm.read-only '.owner == "stack" and (.peers | length) == 6'
+    same "$(on ctl sinfo -h -o %w)" 1
+}
+
+@test "a faulty node that the budget leaves in service gets the highest Weight, and its own back" {
+    LAB_NAMES='NodeName=n[1-3] Weight=7' LAB_CONFIG=$'stacks: []\ndrain_budget: 0' lab_up plugin 3
+    break_shm n1
+    first=$(submit --wrap true)
+    eventually job_is "$first" COMPLETED
+    same "$(drained)|$(flagged)|$(job_field "$first" restartcnt)|$(job_field "$first" nodelist)" "|n1|1|n2"
+    node_noted n1 State Weight=4100000007
+    same "$(user ctl srun hostname)" n2
+    on n1 mount -o remount,rw /dev/shm
+    gate n1
+    eventually node_noted n1 State "Weight=7 "
+    node_unflagged n1
+}
+
+@test "an admin's or NHC's drain and the site's comments survive failure, restart and recovery" {
+    LAB_CONFIG=$'stacks: []\nproof_max_age: 5s' lab_up plugin 6
     on ctl scontrol update nodename=n1 state=drain reason="fan failed"
-    on ctl scontrol update nodename=n1,n2 comment="rack 7"
+    on ctl scontrol update nodename=n1,n2,n3 comment="rack 7"
     for node in n1 n2; do
         break_shm $node
         gate $node
-        same "$(node_field $node Comment)" "rack 7"
     done
-    [[ $(node_field n1 Reason) == "fan failed "* ]]
+    break_in_way n3 1
+    gate n3
     node_noted n1 Extra "mpivet: /dev/shm"
-    node_noted n2 Reason "mpivet: /dev/shm"
+    same "$(drained)" "n1 n2 n3"
+    on ctl scontrol update nodename=n3 state=drain reason="NHC: check_hw_mem"
+    restart n1 n2 n3
+    for node in n1 n2 n3; do on $node sh -c 'mount -o remount,rw /dev/shm; chmod 1777 /dev/shm'; done
+    eventually are_drained "n1 n3"
+    eventually are_flagged ""
+    sleep 2
+    [[ $(node_field n1 Reason) == "fan failed "* && $(node_field n3 Reason) == "NHC: check_hw_mem "* ]]
+    for node in n1 n2 n3; do same "$(node_field $node Comment)|$(node_field $node Extra)" "rack 7|"; done
+}
+
+@test "a node that is waiting for a reboot is neither drained nor resumed" {
+    LAB_SLURM=RebootProgram=/bin/true LAB_CONFIG=$'stacks: []\nproof_max_age: 5s' lab_up plugin 2
+    submit -N2 --wrap 'touch running; sleep 100'
+    eventually test -e "$LAB_DIR/work/running"
+    break_shm n2
+    gate n2
+    on ctl scontrol reboot n1,n2
+    break_shm n1
+    gate n1
+    on n2 mount -o remount,rw /dev/shm
+    sleep 3
+    same "$(drained)|$(flagged)" "n2|n1"
 }
 
 @test "a flag left by an earlier daemon is cleared by the next" {
@@ -85,19 +188,46 @@ load lab
     same "$(drained)" "n1 n2"
 }
 
-@test "a job is requeued three times at most, and keeps its own admin comment" {
-    lab_up plugin 1
-    break_shm n1
-    job=$(submit --hold --wrap true)
+@test "a job is requeued no more than the cap, and keeps its own admin comment and exclusions" {
+    LAB_CONFIG=$'stacks: []\nrules: [{check: shm, node: ignore, job: requeue}]\nmax_requeues: 2' lab_up plugin 5
+    for i in 2 3 4; do break_in_way n$i $i; done
+    job=$(submit --hold -x n1 --wrap true)
     on ctl scontrol update job="$job" admincomment="billed to physics"
     on ctl scontrol release "$job"
-    for count in 1 2 3; do
-        eventually job_noted "$job" "requeue $count of 3"
-        eventually job_is "$job" PENDING
-        on ctl scontrol update nodename=n1 state=resume
-    done
     eventually job_is "$job" COMPLETED
-    [[ $(job_field "$job" admin_comment) == "billed to physics; mpivet: requeue 1"*"requeued it enough" ]]
+    same "$(job_field "$job" restartcnt) $(job_field "$job" nodelist) $(on ctl squeue -h -t all -j "$job" -o %x)" "2 n4 n[1-3]"
+    [[ $(job_field "$job" admin_comment) == "billed to physics; mpivet: requeue 1 of 2"*"requeued it enough" ]]
+}
+
+@test "-w jobs and whole-partition jobs are never kept off a node that they need" {
+    LAB_CONFIG=$'stacks: []\ndrain_budget: 0' lab_up plugin 2
+    break_shm n1
+    for option in -wn1 -N2; do
+        job=$(submit "$option" --wrap true)
+        eventually job_is "$job" COMPLETED
+        same "$(job_field "$job" restartcnt)" 0
+        job_noted "$job" "no other can take its place"
+    done
+}
+
+@test "if that node is drained they wait, unharmed, and run when it comes back by itself" {
+    LAB_CONFIG=$one_stack$'\nproof_max_age: 8s' lab_up plugin 2
+    break_shm n1
+    jobs=("$(submit -w n1 --wrap true)" "$(submit -N2 --wrap true)")
+    eventually are_drained n1
+    for job in "${jobs[@]}"; do eventually job_is "$job" PENDING; done
+    on n1 mount -o remount,rw /dev/shm
+    for job in "${jobs[@]}"; do eventually job_is "$job" COMPLETED; done
+    same "$(drained)|$(node_field n1 Reason)" "|"
+}
+
+@test "a job that cannot be requeued is cancelled only where the node is proven to corrupt data" {
+    LAB_CONFIG=$(faulty mpich none)$'\n'"groups: [{hosts: n1, env: {FLIP_BITS: 1}}]" lab_up plugin 3
+    job=$(submit -w n1 -c2 --no-requeue --wrap 'touch ran')
+    eventually job_is "$job" CANCELLED
+    job_noted "$job" "(mpi.wrong-data); the job is cancelled"
+    same "$(drained)" n1
+    [[ ! -e $LAB_DIR/work/ran ]]
 }
 
 @test "a job cancelled during its prolog stays cancelled" {
@@ -115,13 +245,23 @@ load lab
     job_is "$job" CANCELLED
 }
 
-@test "a stalled controller ends a failing gate at its deadline, with nothing done" {
-    LAB_CONFIG='deadline: 4s' lab_up plugin 1
+@test "a stalled controller holds no job past the deadline, and leaves it alone when it wakes" {
+    LAB_CONFIG=$'stacks: []\ndeadline: 4s' lab_up plugin 1
     break_shm n1
-    on ctl kill -STOP "$(on ctl pgrep -ox slurmctld)"
-    gate n1
+    # The controller stalls at the worst moment: once the job's prolog has begun.
+    printf '#!/bin/sh\ntouch /mnt/work/called; until [ -e /mnt/work/stalled ]; do sleep 0.05; done\nexec /usr/bin/scontrol "$@"\n' |
+        install /dev/stdin "$LAB_DIR/bin/scontrol"
+    job=$(submit --wrap 'touch started')
+    eventually test -e "$LAB_DIR/work/called"
+    controller=$(on ctl pgrep -ox slurmctld)
+    on ctl kill -STOP "$controller"
+    touch "$LAB_DIR/work/stalled"
+    same "$(gate n1 2>&1)" "" # the hook would complain if the daemon overran its deadline
     daemon_status
     json '.action | test("^could not update Slurm")'
+    on ctl kill -CONT "$controller"
+    eventually job_is "$job" COMPLETED
+    same "$(job_field "$job" restartcnt)" 0
 }
 
 @test "observe mode changes nothing, and status says what it would have done" {
@@ -132,5 +272,5 @@ load lab
     eventually job_is "$job" COMPLETED
     same "$(cat "$LAB_DIR/work/calls.log")" ""
     daemon_status
-    json '.mode == "observe" and (.action | test("would drain: /dev/shm"))'
+    json ".mode == \"observe\" and (.action | test(\"would drain: /dev/shm\")) and (.job_action | test(\"would requeue job $job:\"))"
 }

@@ -7,7 +7,7 @@ static struct config *load(const char *text, GError **error)
 {
     g_autofree char *path = unit_file("m.yaml", text);
 
-    return config_load(path, true, error);
+    return config_load(path, "n2", true, error);
 }
 
 TEST(an_empty_config_gives_the_defaults)
@@ -61,15 +61,26 @@ TEST(a_bad_config_names_the_line_and_the_cause)
         {"stacks:\n  name: a", "must be a list"},
         {"stacks:\n- name: a\n  libary: /l",
          ":3: unknown key \"libary\"; the nearest is \"library\""},
-        {"stacks:\n- library: /l", ":2: this stack needs a name"},
+        {"stacks:\n- library: /l", ":2: this entry needs a name"},
         {"stacks:\n- name: a", "needs a library, prefix or setup"},
-        {"stacks: [{name: a, prefix: /p}, {name: a, prefix: /q}]", "two stacks are named a"},
+        {"stacks: [{name: a, prefix: /p}, {name: a, prefix: /q}]", "an earlier entry has the same name"},
         {"stacks: [{name: a;b, prefix: /p}]", "letters, digits"},
         {"stacks: [{name: a, prefix: /p, env: {A=1}}]", "write NAME: value"},
         {"stacks: &s [*s]", "expected \"key: value\""},
         {"stacks:\n\t- name: a", "not tabs"},
         {"mode: enforce\n---\nmode: observe", ":2: a second document"},
         {"mode: enforce\n# caf\xe9\n", ":2: "},
+        {"rules:\n- {id: shm.full}", ":2: this rule decides nothing"},
+        {"rules:\n- {node: kill}", "one of ignore, flag, drain"},
+        {"rules:\n- {ower: node}", "the nearest is \"owner\""},
+        {"rules:\n- {owner: user, node: flag}", "node, link, stack, job or unknown"},
+        {"rules:\n- hosts: n[4-1]\n  node: flag", ":2: the host list \"n[4-1]\" needs numbers"},
+        {"groups:\n- tmpdir: /t", ":2: this group needs hosts"},
+        {"groups:\n- hosts: other\n  deadline: 1h", ":3: deadline is"},
+        {"groups:\n- {hosts: n2, peer_port: 1}", "unknown key \"peer_port\""},
+        {"port_range: 600-500", "a range of ports"},
+        {"peer_port: 70000", "a number from 1 to 65535"},
+        {"site_checks: [{name: nhc}]", "needs a command"},
         {"mode: *nothing", "undefined alias"},
         {"\"\\e[2J\": 1", "unknown key \" [2J\""},
         {"a: [[[[[[[[[[[[[[[[[[[[[[", "nested too deeply"},
@@ -81,4 +92,39 @@ TEST(a_bad_config_names_the_line_and_the_cause)
         assert_null(load(cases[i][0], &error));
         assert_contains(error->message, cases[i][1]);
     }
+}
+
+TEST(the_groups_that_hold_the_node_override_the_rest_wherever_they_stand)
+{
+    g_autoptr(Config) config = load("groups:\n"
+                                    "- hosts: n[1-3]\n  shm_min_size: 1G\n  env: {A: group}\n"
+                                    "- {hosts: [n7, n8], tmpdir: /other}\n"
+                                    "- {hosts: n2, ports: mlx5_1:1}\n"
+                                    "shm_min_size: 64M\nenv: {A: all, B: all}\nports: mlx5_0:1\n"
+                                    "rules: [{hosts: n1, node: flag}, {hosts: 'n[2-3]', node: flag}]",
+                                    NULL);
+
+    assert_int_equal(config->shm_min_size, 1024 * MIB);
+    assert_string_equal(config->tmpdir, "/tmp");
+    assert_string_equal(config->ports[0], "mlx5_1:1");
+    assert_string_equal(config->env[0], "A=group");
+    assert_null(config->env[1]);
+    assert_true(((struct rule *)config->rules->pdata[0])->elsewhere);
+    assert_false(((struct rule *)config->rules->pdata[1])->elsewhere);
+}
+
+TEST(sizes_times_and_rules_read_the_same_in_any_spelling)
+{
+    g_autoptr(Config) plain = load("shm_min_size: 64M\nboot_grace: 90s\nproof_max_age: 1h\n"
+                                   "port_range: 50000-50100\nrules: [{owner: node, node: flag}]",
+                                   NULL);
+    g_autoptr(Config) typed = load("SHM-MIN-SIZE: 64 MiB\r\nBoot_Grace: 1.5 min\r\nproof_max_age: 3600\r\n"
+                                   "port_range: 50000 - 50100\r\nRules:\r\n- Owner: [node]\r\n  NODE: Flag\r\n",
+                                   NULL);
+    g_autoptr(json_t) first = config_to_json(plain);
+    g_autoptr(json_t) second = config_to_json(typed);
+
+    assert_true(json_equal(first, second));
+    assert_string_equal(member_text(first, "shm_min_size"), "64M");
+    assert_string_equal(member_text(first, "boot_grace"), "90s");
 }

@@ -1,5 +1,10 @@
 #include "sched/slurm.h"
 
+#include "daemon/placement.h"
+#include "common/hostlist.h"
+#include "sched/marks.h"
+#include "sched/slurm_conf.h"
+
 #include "tests/unit/unit.h"
 
 TEST(only_a_node_in_a_known_state_with_no_reason_is_ordinary)
@@ -35,9 +40,9 @@ TEST(only_a_node_in_a_known_state_with_no_reason_is_ordinary)
 
 TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_component)
 {
-    const char *rows = "22|2|1|N/A|N/A|1|1|0|RUNNING|0:00|(null)\n"
-                       "2|2|7|N/A|N/A|1|1|1|RUNNING|10:00|a|b\nc; mpivet: requeue 2 of 3\n"
-                       "4|4|N/A|3|1|0|0|0|COMPLETING|0:01|(null)\n";
+    const char *rows = "22|2|1|N/A|N/A|1|1|0|RUNNING|0:00|p|n1||(null)|0|(null)\n"
+                       "2|2|7|N/A|N/A|1|1|1|RUNNING|10:00|p|n[1-2]|n1|(null)|0|a|b\nc; mpivet: requeue 2 of 3\n"
+                       "4|4|N/A|3|1|0|0|0|COMPLETING|0:01|p|n1||(null)|0|(null)\n";
     g_autoptr(SlurmJob) task = slurm_parse_job(rows, 2);
     g_autoptr(SlurmJob) part = slurm_parse_job(rows, 4);
 
@@ -45,10 +50,116 @@ TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_component)
     assert_string_equal(task->admin_comment, "a|b\nc; mpivet: requeue 2 of 3");
     assert_int_equal(task->our_requeues, 1);
     assert_true(task->batch && task->requeue && task->running && !task->starting);
+    assert_string_equal(task->required, "n1");
+    assert_true(part->confined && !task->confined);
     assert_string_equal(part->address, "3+1");
     assert_string_equal(part->whole, "3");
     assert_null(part->admin_comment);
     assert_false(part->batch || part->requeue || part->running);
     assert_null(slurm_parse_job(rows, 5));
     assert_null(slurm_parse_job("5|truncated\n", 5));
+}
+
+static GPtrArray *parse_state(const char *state, const char *rest)
+{
+    g_autofree char *text = g_strdup_printf("NodeName=a\n   State=%s Weight=7\n%s", state, rest);
+
+    return slurm_parse_nodes(text);
+}
+
+/* The words are those of node_states and node_state_flags in Slurm's source, 22.05 to 26.05. */
+TEST(every_state_and_flag_that_slurm_can_print_is_known_or_left_alone)
+{
+    static const char *const touchable[] = {
+        "IDLE", "ALLOCATED", "MIXED", "IDLE+BLOCKED", "IDLE+CLOUD", "IDLE+COMPLETING", "IDLE+DYNAMIC_FUTURE",
+        "IDLE+DYNAMIC_NORM", "IDLE+MAINTENANCE", "IDLE+NOT_RESPONDING", "IDLE+PERFCTRS", "IDLE+PLANNED",
+        "ALLOCATED+POWERING_UP", "IDLE+RESERVED"};
+    static const char *const untouchable[] = {
+        "DOWN", "ERROR", "FUTURE", "UNKNOWN", "INVALID", "IDLE+EXTERNAL", "IDLE+FAIL", "IDLE+INVALID_REG",
+        "IDLE+POWER_DOWN", "IDLE+POWER_UP", "IDLE+POWERED_DOWN", "IDLE+POWERING_DOWN", "IDLE+REBOOT_ISSUED",
+        "IDLE+REBOOT_REQUESTED", "IDLE+RESUME", "IDLE+INVENTED_LATER"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(touchable) + G_N_ELEMENTS(untouchable); i++) {
+        bool known = i < G_N_ELEMENTS(touchable);
+        const char *words = known ? touchable[i] : untouchable[i - G_N_ELEMENTS(touchable)];
+        g_autofree char *with_drain = g_strconcat(words, "+DRAIN", NULL);
+        g_autoptr(GPtrArray) plain = parse_state(words, "");
+        g_autoptr(GPtrArray) drained = parse_state(with_drain, "   Reason=mpivet: x (a.b) [root@now]\n");
+        const struct slurm_node *node = drained->pdata[0];
+
+        assert_int_equal(((struct slurm_node *)plain->pdata[0])->ordinary, known);
+        assert_true(node->out && node->drained_by_us && !node->ordinary);
+        assert_int_equal(node->only_drained, known);
+    }
+}
+
+TEST(steering_keeps_a_nodes_own_weight_and_gives_it_back)
+{
+    struct slurm_node node = {.weight = 7};
+    struct node_update update = marks_update(&node, MARK "x", true);
+
+    assert_true(update.reweigh && update.weight == MARKS_STEERING + 7);
+    node.weight = update.weight;
+    assert_false(marks_update(&node, NULL, true).reweigh);
+    assert_int_equal(marks_update(&node, NULL, false).weight, 7);
+    node.weight = UINT32_MAX - 1;
+    assert_false(marks_update(&node, NULL, true).reweigh || marks_update(&node, NULL, false).reweigh);
+}
+
+static const char *choose(struct slurm_job job, const char *spare)
+{
+    static const char usual[] = "   CPUAlloc=0 CPUTot=4\n   AvailableFeatures=ib\n   Gres=gpu:2\n"
+                                "   RealMemory=100\n   State=IDLE Weight=1\n   Partitions=p,q\n";
+    g_autofree char *text = g_strdup_printf("NodeName=a\n%sNodeName=b\n%sNodeName=c\n%s%s", usual, usual, spare, usual);
+    g_autoptr(GPtrArray) nodes = slurm_parse_nodes(text);
+    g_autoptr(GPtrArray) candidates = hostlist_expand("b,a", NULL);
+
+    job.partition = "q";
+    job.nodes = "a,b";
+    return g_intern_string(placement_choose(&job, nodes, candidates));
+}
+
+TEST(a_job_is_kept_off_a_node_only_if_another_can_stand_in)
+{
+    static const char *const unfit[] = {
+        "   CPUAlloc=0 CPUTot=2\n", "   AvailableFeatures=eth\n", "   Gres=gpu:1\n", "   RealMemory=99\n",
+        "   State=IDLE+DRAIN\n",    "   Partitions=p\n",          "   State=IDLE Weight=4100000001\n"};
+
+    assert_string_equal(choose((struct slurm_job){0}, ""), "b");
+    assert_string_equal(choose((struct slurm_job){.required = "b"}, ""), "a");
+    assert_null(choose((struct slurm_job){.required = "a,b"}, ""));
+    assert_null(choose((struct slurm_job){.excluded = "c"}, ""));
+    assert_null(choose((struct slurm_job){.confined = true}, ""));
+    for (size_t i = 0; i < G_N_ELEMENTS(unfit); i++)
+        assert_null(choose((struct slurm_job){0}, unfit[i]));
+}
+
+TEST(slurm_conf_gives_names_addresses_and_partitions_through_includes)
+{
+    g_autofree char *nodes = unit_file("lab-nodes.conf",
+                                       "NodeName=DEFAULT CPUs=4\r\n"
+                                       "nodename=a[1-2] NodeHostname=h[08-09] \\\r\n NodeAddr=10.0.0.[5-6] # x\r\n"
+                                       "NodeName=b NodeAddr=fd00::1 Features=\"big,ib\"\nNodeName=c NodeHostname=hc\n"
+                                       "Include lab-nodes.conf.none\n");
+    g_autofree char *path = unit_file("slurm.conf", "ClusterName=Lab\nINCLUDE %c-nodes.conf\nInclude slurm.conf.none\n"
+                                                    "NodeSet=large Feature=big\nPartitionName=DEFAULT Nodes=ALL\n"
+                                                    "PartitionName=all\nPartitionName=x Nodes=a1,large\n");
+    struct roster *roster = roster_create("c");
+    g_autoptr(SlurmConf) conf = NULL;
+    static const char *const expected[][4] = {{"a2", "h09", "10.0.0.6", "all"}, {"b", "b", "fd00::1", "all,x"},
+                                              {"c", "hc", "hc", "all"}};
+
+    g_setenv("SLURM_CONF", path, TRUE);
+    conf = slurm_conf_load(NULL);
+    roster_set_members(roster, slurm_conf_members(conf));
+    for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
+        g_autofree char *host = roster_host(roster, expected[i][0]);
+        g_autofree char *address = roster_address(roster, expected[i][0]);
+        g_autoptr(GPtrArray) partitions = slurm_conf_partitions(conf, expected[i][0]);
+        g_autofree char *list = hostlist_fold(partitions);
+
+        assert_string_equal(host, expected[i][1]);
+        assert_string_equal(address, expected[i][2]);
+        assert_string_equal(list, expected[i][3]);
+    }
 }

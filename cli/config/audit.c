@@ -1,0 +1,145 @@
+/* audit.c - look for mistakes in how mpivet is set up; changes nothing */
+#include "cli/config/audit.h"
+
+#include <munge.h>
+#include <string.h>
+
+#include "checks/mpi/discover.h"
+#include "common/hostlist.h"
+#include "common/text.h"
+
+static const struct finding_kind valid = {"config.valid", STATUS_PASS};
+static const struct finding_kind munge_works = {"config.munge", STATUS_PASS};
+static const struct finding_kind no_munge = {
+    "config.no-munge", STATUS_WARN, OWNER_NODE,
+    "run munged, with the same key on every node, or set `relay: false`"};
+static const struct finding_kind no_slurm = {"config.no-slurm", STATUS_UNKNOWN, OWNER_UNKNOWN,
+                                             "run this on a compute node, or set SLURM_CONF"};
+static const struct finding_kind unmatched = {"config.unmatched", STATUS_WARN, OWNER_STACK,
+                                              "correct the spelling, or remove it"};
+static const struct finding_kind overruled = {
+    "config.overruled", STATUS_WARN, OWNER_STACK,
+    "write `node: flag`: only a failure or warning that is the node's or a stack's can drain"};
+
+void audit_add(GPtrArray *findings, const struct finding_kind *kind, const char *summary, const char *observed,
+               const char *expected)
+{
+    struct finding *finding = findings_add(findings, kind, "%s", summary);
+
+    finding_observed(finding, "%s", observed);
+    finding_expected(finding, "%s", expected);
+}
+
+static void audit_munge(GPtrArray *findings)
+{
+    g_autofree char *credential = NULL;
+    munge_err_t result = munge_encode(&credential, NULL, NULL, 0);
+
+    if (result == EMUNGE_SUCCESS)
+        result = munge_decode(credential, NULL, NULL, NULL, NULL, NULL);
+    audit_add(findings, result ? &no_munge : &munge_works,
+              result ? "munged does not work, so nothing between nodes is tested" : "munged works",
+              munge_strerror(result), "a credential that decodes");
+}
+
+static void audit_patterns(GPtrArray *findings, guint rule, const char *key, char **patterns, GPtrArray *known)
+{
+    for (; patterns && *patterns; patterns++) {
+        g_autofree char *summary = g_strdup_printf("rule %u: %s %s matches nothing", rule + 1, key, *patterns);
+        g_autofree char *nearest = NULL;
+        bool found = false;
+
+        for (guint i = 0; i < known->len; i++)
+            found |= rule_matches((char *[]){*patterns, NULL}, known->pdata[i]);
+        if (found)
+            continue;
+        g_ptr_array_add(known, NULL);
+        nearest = known->len > 1 ? g_strconcat("the nearest is ", text_nearest(*patterns, (const char **)known->pdata), NULL) : g_strdup("there is none at all");
+        g_ptr_array_remove_index(known, known->len - 1);
+        audit_add(findings, &unmatched, summary, nearest, "something that exists, as seen from this node");
+    }
+}
+
+static void audit_hosts(GPtrArray *findings, const char *what, guint index, const char *hosts, GHashTable *nodes)
+{
+    g_autoptr(GPtrArray) names = hosts && nodes ? hostlist_expand(hosts, NULL) : NULL;
+    g_autoptr(GPtrArray) strangers = hostlist_new();
+    g_autofree char *list = NULL;
+    g_autofree char *summary = NULL;
+
+    for (guint i = 0; names && i < names->len; i++) {
+        if (!g_hash_table_contains(nodes, names->pdata[i]))
+            g_ptr_array_add(strangers, g_strdup(names->pdata[i]));
+    }
+    if (strangers->len == 0)
+        return;
+    list = hostlist_fold(strangers);
+    summary = g_strdup_printf("%s %u: hosts %s matches no node", what, index + 1, list);
+    audit_add(findings, &unmatched, summary, hosts, "names that slurm.conf gives as NodeName");
+}
+
+static bool can_drain(const struct rule *rule)
+{
+    return (rule_matches(rule->owners, "node") || rule_matches(rule->owners, "stack"))
+           && (rule_matches(rule->statuses, "fail") || rule_matches(rule->statuses, "warn"));
+}
+
+static GPtrArray *list_ids(const struct config *config)
+{
+    GPtrArray *ids = hostlist_new();
+
+    for (size_t i = 0; finding_ids[i]; i++)
+        hostlist_add(ids, finding_ids[i]);
+    for (guint i = 0; config->site_checks && i < config->site_checks->len; i++)
+        g_ptr_array_add(ids, g_strconcat("site.", ((struct site_check *)config->site_checks->pdata[i])->name, NULL));
+    return ids;
+}
+
+static void audit_rules(GPtrArray *findings, const struct config *config, const struct slurm_conf *conf, GHashTable *nodes)
+{
+    g_autoptr(GPtrArray) ids = list_ids(config);
+    g_autoptr(GPtrArray) checks = hostlist_new();
+    g_autoptr(GPtrArray) found = discover_stacks(config);
+    g_autoptr(GPtrArray) stacks = hostlist_new();
+    g_autoptr(GPtrArray) partitions = conf ? slurm_conf_partitions(conf, NULL) : NULL;
+
+    for (guint i = 0; i < ids->len; i++)
+        g_ptr_array_add(checks, g_strndup(ids->pdata[i], strcspn(ids->pdata[i], ".")));
+    for (guint i = 0; i < found->len; i++)
+        hostlist_add(stacks, ((struct stack *)found->pdata[i])->name);
+    for (guint i = 0; config->rules && i < config->rules->len; i++) {
+        const struct rule *rule = config->rules->pdata[i];
+        g_autofree char *summary = g_strdup_printf("rule %u says drain, but can only ever flag", i + 1);
+
+        audit_patterns(findings, i, "check", rule->checks, checks);
+        audit_patterns(findings, i, "id", rule->ids, ids);
+        audit_patterns(findings, i, "stack", rule->elsewhere ? NULL : rule->stacks, stacks);
+        audit_patterns(findings, i, "partition", partitions ? rule->partitions : NULL, partitions);
+        audit_hosts(findings, "rule", i, rule->hosts, nodes);
+        if (rule->node == NODE_DRAIN && !can_drain(rule))
+            audit_add(findings, &overruled, summary, "its owner or status never drains", "a rule within the safety rules");
+    }
+}
+
+GPtrArray *audit_run(const struct config *config)
+{
+    GPtrArray *findings = findings_new();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(SlurmConf) conf = slurm_conf_load(&error);
+    g_autoptr(GPtrArray) members = conf ? slurm_conf_members(conf) : NULL;
+    g_autoptr(GHashTable) nodes = conf ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
+
+    audit_add(findings, &valid, "the config loads", "no error", "a valid file, or none");
+    for (guint i = 0; members && i < members->len; i++)
+        g_hash_table_add(nodes, ((struct member *)members->pdata[i])->name);
+    audit_rules(findings, config, conf, nodes);
+    for (guint i = 0; i < config->groups->len; i++)
+        audit_hosts(findings, "group", i, config->groups->pdata[i], nodes);
+    if (config->relay)
+        audit_munge(findings);
+    if (conf)
+        audit_slurm(findings, config, conf);
+    else
+        audit_add(findings, &no_slurm, "Slurm's set-up was not checked", error->message, "a slurm.conf");
+    return findings;
+}

@@ -1,0 +1,21 @@
+/* audit.h - look for mistakes in how mpivet and Slurm are set up; changes nothing */
+#ifndef CLI_CONFIG_AUDIT_H
+#define CLI_CONFIG_AUDIT_H
+
+#include "common/config.h"
+#include "common/finding.h"
+#include "sched/slurm_conf.h"
+
+/* Of the checks' findings that do not pass, ending with NULL. The build gathers them. */
+extern const char *const finding_ids[];
+
+GPtrArray *audit_run(const struct config *config);
+
+/* The part on how Slurm calls mpivet. */
+void audit_slurm(GPtrArray *findings, const struct config *config, const struct slurm_conf *conf);
+
+/* Adds a finding, with what was observed and expected. */
+void audit_add(GPtrArray *findings, const struct finding_kind *kind, const char *summary, const char *observed,
+               const char *expected);
+
+#endif

@@ -1,0 +1,124 @@
+/* resume.c - mpivet resume: take back what mpivet did to some nodes, with no need of a daemon */
+#include <err.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sysexits.h>
+
+#include "cli/command.h"
+#include "common/hostlist.h"
+#include "common/quantity.h"
+#include "common/text.h"
+#include "sched/marks.h"
+
+#define PATIENCE MINUTE
+#define MAX_BATCH 1000
+#define EXIT_LEFT_OUT 1
+#define EXIT_UNKNOWN 3
+
+/* Nodes that need the same update get it in one call. */
+struct batch {
+    struct node_update update;
+    GPtrArray *names;
+};
+
+static bool is_same(const struct node_update *a, const struct node_update *b)
+{
+    return a->undrain == b->undrain && a->reweigh == b->reweigh && a->weight == b->weight
+           && !a->notes[NOTE_COMMENT] == !b->notes[NOTE_COMMENT] && !a->notes[NOTE_EXTRA] == !b->notes[NOTE_EXTRA];
+}
+
+static void enlist(GArray *batches, const struct slurm_node *node)
+{
+    struct batch fresh = {marks_update(node, NULL, false)};
+    struct batch *batch = NULL;
+
+    fresh.update.undrain = node->drained_by_us;
+    if (!marks_changes_anything(&fresh.update))
+        return;
+    for (guint i = 0; i < batches->len && !batch; i++) {
+        struct batch *other = &g_array_index(batches, struct batch, i);
+
+        batch = is_same(&other->update, &fresh.update) && other->names->len < MAX_BATCH ? other : NULL;
+    }
+    if (!batch) {
+        fresh.names = hostlist_new();
+        g_array_append_val(batches, fresh);
+        batch = &g_array_index(batches, struct batch, batches->len - 1);
+    }
+    g_ptr_array_add(batch->names, g_strdup(node->name));
+}
+
+static void send_batches(GArray *batches)
+{
+    if (batches->len == 0)
+        puts("nothing of mpivet's to undo");
+    for (guint i = 0; i < batches->len; i++) {
+        const struct batch *batch = &g_array_index(batches, struct batch, i);
+        g_autoptr(GPtrArray) names = batch->names;
+        g_autofree char *list = hostlist_fold(names);
+        g_autoptr(GError) error = NULL;
+
+        if (!slurm_update_nodes(list, &batch->update, g_get_monotonic_time() + PATIENCE, &error))
+            errx(EXIT_UNKNOWN, "%s: %s", list, error->message);
+        printf("%s: %s\n", list, batch->update.undrain ? "resumed" : "flag cleared");
+    }
+}
+
+static GPtrArray *choose(const GPtrArray *nodes, const char *list)
+{
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) names = list ? hostlist_expand(list, &error) : NULL;
+    GPtrArray *chosen = g_ptr_array_new();
+
+    if (error)
+        errx(EX_USAGE, "%s", error->message);
+    for (guint i = 0; i < nodes->len; i++) {
+        struct slurm_node *node = nodes->pdata[i];
+
+        if (node->name && names)
+            g_hash_table_insert(by_name, node->name, node);
+        else if (node->name)
+            g_ptr_array_add(chosen, node);
+    }
+    for (guint i = 0; names && i < names->len; i++) {
+        if (!g_hash_table_contains(by_name, names->pdata[i]))
+            errx(EX_USAGE, "Slurm has no node %s", (char *)names->pdata[i]);
+        g_ptr_array_add(chosen, g_hash_table_lookup(by_name, names->pdata[i]));
+    }
+    return chosen;
+}
+
+static int run(int argc, char **argv)
+{
+    gboolean all = FALSE;
+    const GOptionEntry entries[] = {{"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every node", NULL}, {NULL}};
+    const char *list = command_parse(&resume_command, entries, argc, argv);
+    g_autoptr(GArray) batches = g_array_new(FALSE, FALSE, sizeof(struct batch));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) nodes = NULL;
+    g_autoptr(GPtrArray) chosen = NULL;
+    int status = 0;
+
+    if (!list == !all)
+        errx(EX_USAGE, "usage: mpivet resume HOSTLIST | --all");
+    list = list && g_ascii_strcasecmp(list, "all") == 0 ? NULL : list;
+    nodes = slurm_load_nodes(NULL, g_get_monotonic_time() + PATIENCE, &error);
+    if (!nodes)
+        errx(EXIT_UNKNOWN, "%s", error->message);
+    chosen = choose(nodes, list);
+    for (guint i = 0; i < chosen->len; i++) {
+        const struct slurm_node *node = chosen->pdata[i];
+        g_autofree char *reason = text_line(node->reason ? node->reason : "no reason", 200);
+
+        enlist(batches, node);
+        if (!list || !node->out || (node->drained_by_us && node->only_drained))
+            continue;
+        printf("%s: stays out, for a state or a reason that is not mpivet's: %s\n", node->name, reason);
+        status = EXIT_LEFT_OUT;
+    }
+    send_batches(batches);
+    return status;
+}
+
+const struct command resume_command = {"resume", "[HOSTLIST]", "Undo mpivet's drains and flags on some nodes, or with --all", run};

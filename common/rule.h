@@ -1,0 +1,31 @@
+/* rule.h - one rule of the policy, as mpivet.yaml gives it */
+#ifndef COMMON_RULE_H
+#define COMMON_RULE_H
+
+#include "common/schema.h"
+
+/* From mildest to harshest. A rule that leaves a fate unset leaves it to later rules. */
+enum node_fate { NODE_UNSET, NODE_IGNORE, NODE_FLAG, NODE_DRAIN };
+enum job_fate { JOB_UNSET, JOB_RUN, JOB_REQUEUE, JOB_CANCEL };
+
+/* Each list holds patterns with * and ?, of which one must match; NULL matches anything. */
+struct rule {
+    char **checks, **ids, **statuses, **owners, **stacks, **partitions;
+    char *hosts;
+    bool elsewhere; /* `hosts` does not name this node */
+
+    enum node_fate node;
+    enum job_fate job;
+    bool observe;
+};
+
+extern const struct record rule_record;
+
+/* The rules that follow the site's own. */
+#define DEFAULT_RULES 4
+extern const struct rule default_rules[DEFAULT_RULES];
+
+/* Whether one of `patterns` matches `text`, in any letter case. `text` may be NULL. */
+bool rule_matches(char **patterns, const char *text);
+
+#endif

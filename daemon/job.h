@@ -1,0 +1,24 @@
+/* job.h - carry out the fate of a job that is starting */
+#ifndef DAEMON_JOB_H
+#define DAEMON_JOB_H
+
+#include "daemon/policy.h"
+
+/* The job whose gate is being held, and whether its prolog is still waiting for us. */
+struct held_job {
+    uint32_t id;
+    bool (*is_waiting)(void *data);
+    void *data;
+};
+
+/* What has become of the node that the job is starting on. */
+struct berth {
+    const char *node;
+    bool out; /* it takes no new jobs */
+};
+
+/* Requeues, cancels or warns by `deadline`. Returns what happened in words, or NULL for nothing. */
+char *job_act(const struct config *config, const struct held_job *held, const struct decision *decision,
+              struct berth berth, int64_t deadline);
+
+#endif

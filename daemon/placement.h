@@ -1,0 +1,15 @@
+/* placement.h - whether a job can be moved without being lost, stranded or looped; no I/O */
+#ifndef DAEMON_PLACEMENT_H
+#define DAEMON_PLACEMENT_H
+
+#include "common/config.h"
+#include "sched/slurm.h"
+
+/* Why the job may not be requeued at all, or NULL. */
+const char *placement_why_job_stays(const struct config *config, const struct slurm_job *job);
+
+/* The first of `candidates` that the job can do without, or NULL. That takes a stand-in: a node of
+ * its partition that is in service and at least as well equipped, and that it is free to use. */
+const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes, const GPtrArray *candidates);
+
+#endif

@@ -1,0 +1,58 @@
+/* marks.c - what mpivet leaves on a node that stays in service: a flag, and a Weight that steers */
+#include "sched/marks.h"
+
+/* The top of the range is left out, because sites do use INFINITE and its neighbours. */
+#define MAX_OWN_WEIGHT 190000000U
+
+/* The field that holds our flag, else a free one, else NOTE_COUNT. */
+static enum note our_note(const struct slurm_node *node)
+{
+    enum note free = NOTE_COUNT;
+
+    for (enum note note = 0; note < NOTE_COUNT; note++) {
+        if (node->notes[note] && g_str_has_prefix(node->notes[note], MARK))
+            return note;
+        if (!node->notes[note] && free == NOTE_COUNT)
+            free = note;
+    }
+    return free;
+}
+
+bool marks_have_room(const struct slurm_node *node)
+{
+    return our_note(node) != NOTE_COUNT;
+}
+
+const char *marks_flag(const struct slurm_node *node)
+{
+    return marks_have_room(node) ? node->notes[our_note(node)] : NULL;
+}
+
+bool marks_is_steered(const struct slurm_node *node)
+{
+    return node->weight >= MARKS_STEERING && node->weight - MARKS_STEERING <= MAX_OWN_WEIGHT;
+}
+
+struct node_update marks_update(const struct slurm_node *node, const char *flag, bool steer)
+{
+    struct node_update update = {NULL};
+
+    if (marks_have_room(node) && g_strcmp0(marks_flag(node), flag) != 0)
+        update.notes[our_note(node)] = flag ? flag : "";
+    update.reweigh = steer ? node->weight <= MAX_OWN_WEIGHT : marks_is_steered(node);
+    if (update.reweigh)
+        update.weight = steer ? node->weight + MARKS_STEERING : node->weight - MARKS_STEERING;
+    return update;
+}
+
+bool marks_changes_anything(const struct node_update *update)
+{
+    return update->undrain || update->reweigh || update->notes[NOTE_COMMENT] || update->notes[NOTE_EXTRA];
+}
+
+bool marks_show(const struct slurm_node *node, const char *flag, bool steer, int64_t deadline, GError **error)
+{
+    struct node_update update = marks_update(node, flag, steer);
+
+    return !marks_changes_anything(&update) || slurm_update_nodes(node->name, &update, deadline, error);
+}
