@@ -194,10 +194,12 @@ static bool is_doubted(const struct cache *cache, const struct inspection *inspe
     enum occasion occasion = inspection->visit.occasion;
 
     if (cache->subject->site_check
-        && (occasion == OCCASION_HEALTH || occasion == OCCASION_SMALL_JOB || occasion == OCCASION_JOB_START))
+        && (occasion == OCCASION_HEALTH || occasion == OCCASION_SMALL_JOB
+            || occasion == OCCASION_JOB_START))
         return true;
     return g_strcmp0(inspection->visit.doubted, cache->subject->name) == 0
-           || (occasion == OCCASION_RECOVERY && (is_gate_stack(cache) || cache->subject->site_check));
+           || (occasion == OCCASION_RECOVERY
+               && (is_gate_stack(cache) || cache->subject->site_check));
 }
 
 static bool is_awaited(const struct cache *cache, const struct inspection *inspection)
@@ -332,8 +334,10 @@ static void add_missing(struct cache *cache, GPtrArray *findings, bool is_stuck)
         findings, is_stuck ? subject->stuck : subject->pending, "%s",
         is_stuck ? "the files or processes of a proof do not answer" : "a proof is under way");
 
-    if (subject->stack)
+    if (subject->stack) {
         finding_set_stack(finding, subject->stack->name);
+        finding->traits |= subject->stack->gate ? 0 : TRAIT_ADVISORY;
+    }
     finding_observed(finding, "%s",
                      cache->proof ? "the last proof no longer holds" : "no proof yet");
     finding_expected(finding, "a proof made since the last change to the software or the node");
@@ -344,7 +348,8 @@ static void add_proved(const struct cache *cache, struct inspection *inspection)
     bool stale = cache->subject->site_check && cache->proof->started < inspection->started;
 
     for (guint i = 0; i < cache->proof->findings->len; i++)
-        findings_add_copy(inspection->findings, cache->proof->findings->pdata[i])->traits |= stale ? TRAIT_ADVISORY : 0;
+        findings_add_copy(inspection->findings, cache->proof->findings->pdata[i])->traits |=
+            stale ? TRAIT_ADVISORY : 0;
 }
 
 void cache_report(struct cache *cache, struct inspection *inspection, bool valid)

@@ -10,7 +10,8 @@
 
 #define STUCK_AFTER (5 * SECOND)
 
-static const struct check *const checks[] = {&shm_check, &limits_check, &fabric_check, &mpi_check, &site_check};
+static const struct check *const checks[] = {&shm_check, &limits_check, &fabric_check, &mpi_check,
+                                             &site_check};
 #define CHECK_COUNT G_N_ELEMENTS(checks)
 
 static const struct finding_kind stuck = {

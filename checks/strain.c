@@ -48,14 +48,16 @@ static char *find_segment_hog(void)
     int last = shmctl(0, SHM_INFO, (struct shmid_ds *)&totals);
     struct holder most;
 
-    if (shmctl(0, IPC_INFO, (struct shmid_ds *)&limits) < 0 || (unsigned long)totals.used_ids + SPARE_SEGMENTS < limits.shmmni)
+    if (shmctl(0, IPC_INFO, (struct shmid_ds *)&limits) < 0
+        || (unsigned long)totals.used_ids + SPARE_SEGMENTS < limits.shmmni)
         return NULL;
     for (int i = 0; i <= last; i++) {
         if (shmctl(i, SHM_STAT_ANY, &segment) >= 0)
             count(holders, segment.shm_perm.cuid);
     }
     most = greatest(holders);
-    return most.count ? g_strdup_printf("uid %u holds %u of the %lu System V segments", most.uid, most.count, limits.shmmni)
+    return most.count ? g_strdup_printf("uid %u holds %u of the %lu System V segments", most.uid,
+                                        most.count, limits.shmmni)
                       : NULL;
 }
 
@@ -78,7 +80,8 @@ static char *find_cpu_hog(void)
     }
     most = greatest(holders);
     return most.count >= g_get_num_processors()
-               ? g_strdup_printf("uid %u has %u processes running on %u CPUs", most.uid, most.count, g_get_num_processors())
+               ? g_strdup_printf("uid %u has %u processes running on %u CPUs", most.uid, most.count,
+                                 g_get_num_processors())
                : NULL;
 }
 

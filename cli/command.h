@@ -6,7 +6,8 @@
 
 struct command {
     const char *name;
-    const char *operand; /* the one operand that it takes, as shown in help, or NULL; [in brackets] if optional */
+    const char *operand; /* the one operand that it takes, as shown in help, or NULL; [in brackets]
+                            if optional */
     const char *summary;
     int (*run)(int argc, char **argv); /* returns the exit status */
 };

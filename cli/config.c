@@ -41,7 +41,8 @@ static void show(const struct site *site, const char *self, const struct style *
         putchar('\n');
         return;
     }
-    printf("# The settings in effect on %s%s.\n", self, site->config->stacks ? "" : ", with the stacks found here");
+    printf("# The settings in effect on %s%s.\n", self,
+           site->config->stacks ? "" : ", with the stacks found here");
     print_settings(settings);
     puts("# These rules come last:");
     print_entries(last, "#");
@@ -59,7 +60,8 @@ static int run(int argc, char **argv)
         COMMAND_JSON_OPTION(&style.json),
         COMMAND_VERBOSE_OPTION(&style.verbose),
         COMMAND_CONFIG_OPTION(&path),
-        {"node", 0, 0, G_OPTION_ARG_FILENAME, &node, "Apply the groups of this node instead", "NAME"},
+        {"node", 0, 0, G_OPTION_ARG_FILENAME, &node, "Apply the groups of this node instead",
+         "NAME"},
         SITE_OPTIONS(site),
         {NULL},
     };
@@ -88,5 +90,6 @@ static int run(int argc, char **argv)
     return 0;
 }
 
-const struct command config_command = {"config", "check|show|init",
-                                       "Check the config and Slurm's set-up, show the settings, or draft a file", run};
+const struct command config_command = {
+    "config", "check|show|init",
+    "Check the config and Slurm's set-up, show the settings, or draft a file", run};

@@ -6,7 +6,8 @@
 
 #include "cli/command.h"
 
-static const struct command *const commands[] = {&check_command, &status_command, &config_command, &resume_command, &hook_command};
+static const struct command *const commands[] = {&check_command, &status_command, &config_command,
+                                                 &resume_command, &hook_command};
 
 static void usage(FILE *stream)
 {

@@ -24,7 +24,8 @@ struct batch {
 static bool is_same(const struct node_update *a, const struct node_update *b)
 {
     return a->undrain == b->undrain && a->reweigh == b->reweigh && a->weight == b->weight
-           && !a->notes[NOTE_COMMENT] == !b->notes[NOTE_COMMENT] && !a->notes[NOTE_EXTRA] == !b->notes[NOTE_EXTRA];
+           && !a->notes[NOTE_COMMENT] == !b->notes[NOTE_COMMENT]
+           && !a->notes[NOTE_EXTRA] == !b->notes[NOTE_EXTRA];
 }
 
 static void enlist(GArray *batches, const struct slurm_node *node)
@@ -38,7 +39,8 @@ static void enlist(GArray *batches, const struct slurm_node *node)
     for (guint i = 0; i < batches->len && !batch; i++) {
         struct batch *other = &g_array_index(batches, struct batch, i);
 
-        batch = is_same(&other->update, &fresh.update) && other->names->len < MAX_BATCH ? other : NULL;
+        batch =
+            is_same(&other->update, &fresh.update) && other->names->len < MAX_BATCH ? other : NULL;
     }
     if (!batch) {
         fresh.names = hostlist_new();
@@ -92,7 +94,8 @@ static GPtrArray *choose(const GPtrArray *nodes, const char *list)
 static int run(int argc, char **argv)
 {
     gboolean all = FALSE;
-    const GOptionEntry entries[] = {{"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every node", NULL}, {NULL}};
+    const GOptionEntry entries[] = {{"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every node", NULL},
+                                    {NULL}};
     const char *list = command_parse(&resume_command, entries, argc, argv);
     g_autoptr(GArray) batches = g_array_new(FALSE, FALSE, sizeof(struct batch));
     g_autoptr(GError) error = NULL;
@@ -114,11 +117,13 @@ static int run(int argc, char **argv)
         enlist(batches, node);
         if (!list || !node->out || (node->drained_by_us && node->only_drained))
             continue;
-        printf("%s: stays out, for a state or a reason that is not mpivet's: %s\n", node->name, reason);
+        printf("%s: stays out, for a state or a reason that is not mpivet's: %s\n", node->name,
+               reason);
         status = EXIT_LEFT_OUT;
     }
     send_batches(batches);
     return status;
 }
 
-const struct command resume_command = {"resume", "[HOSTLIST]", "Undo mpivet's drains and flags on some nodes, or with --all", run};
+const struct command resume_command = {
+    "resume", "[HOSTLIST]", "Undo mpivet's drains and flags on some nodes, or with --all", run};

@@ -110,8 +110,8 @@ static const char *validate_site_check(const GPtrArray *checks)
     return check->command ? validate_name(checks) : "this check needs a command";
 }
 
-static const struct record site_check_record = {site_check_keys, site_check_create, site_check_destroy,
-                                                validate_site_check};
+static const struct record site_check_record = {site_check_keys, site_check_create,
+                                                site_check_destroy, validate_site_check};
 
 static bool read_port_range(struct source *source, const yaml_node_t *node, const struct key *key,
                             void *field)
@@ -138,7 +138,8 @@ static json_t *write_port_range(const struct key *key, const void *field)
 static const struct type port_range = {read_port_range, write_port_range};
 
 /* The groups are read after all else, wherever they stand in the file. */
-static bool note_groups(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+static bool note_groups(struct source *source, const yaml_node_t *node, const struct key *key,
+                        void *field)
 {
     *(const yaml_node_t **)field = node;
     return node->type == YAML_SEQUENCE_NODE
@@ -162,25 +163,32 @@ struct draft {
 
 /* What may differ from one group of nodes to another. Clients give up after 15 s, so that Slurm's
  * BatchStartTimeout never counts the job lost. */
-#define NODE_KEYS \
-    {"mode", &schema_switch, FIELD(observe), .on = "observe", .off = "enforce"}, \
-    {"deadline", &schema_duration, FIELD(deadline), .min = 4 * SECOND, .max = 14 * SECOND}, \
-    {"prove", &schema_switch, FIELD(prove_always), .on = "always", .off = "cached"}, \
-    {"proof_max_age", &schema_duration, FIELD(proof_max_age), .min = 5 * SECOND, .max = 720 * HOUR}, \
-    {"proof_timeout", &schema_duration, FIELD(proof_timeout), .min = SECOND, .max = 10 * MINUTE}, \
-    {"tmpdir", &schema_text, FIELD(tmpdir), ABSOLUTE_PATH}, \
-    {"shm_min_size", &schema_size, FIELD(shm_min_size)}, \
-    {"memlock_min", &schema_size, FIELD(memlock_min)}, \
-    {"nofile_min", &schema_number, FIELD(nofile_min), .max = G_MAXINT}, \
-    {"env", &schema_environment, FIELD(env)}, \
-    {"ports", &schema_list, FIELD(ports), .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$", .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"}, \
-    {"relay", &schema_switch, FIELD(relay), .on = "true", .off = "false"}, \
-    {"port_range", &port_range, FIELD(port_range), .pattern = "^\\d{1,5} ?[-:] ?\\d{1,5}$", .shape = "a range of ports, such as 50000-50100"}, \
-    {"networks", &schema_list, FIELD(networks), .pattern = "^[\\w.:*?-]{1,32}$", .shape = "a list of interfaces, such as [ib0, ens*]"}, \
-    {"boot_grace", &schema_duration, FIELD(boot_grace), .max = 24 * HOUR}, \
-    {"resume", &schema_switch, FIELD(auto_resume), .on = "auto", .off = "manual"}, \
-    {"stacks", &schema_records, FIELD(stacks), .record = &stack_record}, \
-    {"site_checks", &schema_records, FIELD(site_checks), .record = &site_check_record}
+#define NODE_KEYS                                                                                  \
+    {"mode", &schema_switch, FIELD(observe), .on = "observe", .off = "enforce"},                   \
+        {"deadline", &schema_duration, FIELD(deadline), .min = 4 * SECOND, .max = 14 * SECOND},    \
+        {"prove", &schema_switch, FIELD(prove_always), .on = "always", .off = "cached"},           \
+        {"proof_max_age", &schema_duration, FIELD(proof_max_age), .min = 5 * SECOND,               \
+         .max = 720 * HOUR},                                                                       \
+        {"proof_timeout", &schema_duration, FIELD(proof_timeout), .min = SECOND,                   \
+         .max = 10 * MINUTE},                                                                      \
+        {"tmpdir", &schema_text, FIELD(tmpdir), ABSOLUTE_PATH},                                    \
+        {"shm_min_size", &schema_size, FIELD(shm_min_size)},                                       \
+        {"memlock_min", &schema_size, FIELD(memlock_min)},                                         \
+        {"nofile_min", &schema_number, FIELD(nofile_min), .max = G_MAXINT},                        \
+        {"env", &schema_environment, FIELD(env)},                                                  \
+        {"ports", &schema_list, FIELD(ports), .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$",         \
+         .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"},                                    \
+        {"relay", &schema_switch, FIELD(relay), .on = "true", .off = "false"},                     \
+        {"port_range", &port_range, FIELD(port_range), .pattern = "^\\d{1,5} ?[-:] ?\\d{1,5}$",    \
+         .shape = "a range of ports, such as 50000-50100"},                                        \
+        {"networks", &schema_list, FIELD(networks), .pattern = "^[\\w.:*?-]{1,32}$",               \
+         .shape = "a list of interfaces, such as [ib0, ens*]"},                                    \
+        {"boot_grace", &schema_duration, FIELD(boot_grace), .max = 24 * HOUR},                     \
+        {"resume", &schema_switch, FIELD(auto_resume), .on = "auto", .off = "manual"},             \
+        {"stacks", &schema_records, FIELD(stacks), .record = &stack_record},                       \
+    {                                                                                              \
+        "site_checks", &schema_records, FIELD(site_checks), .record = &site_check_record           \
+    }
 
 static const struct key group_keys[] = {
     {"hosts", &schema_hosts, offsetof(struct draft, hosts)},
@@ -239,7 +247,8 @@ static bool read_root(struct source *source, const yaml_node_t *root, void *data
         return true;
     if (groups->data.sequence.items.top - groups->data.sequence.items.start > MAX_GROUPS)
         return schema_fail(source, groups, "more than %d groups", MAX_GROUPS);
-    for (const yaml_node_item_t *item = groups->data.sequence.items.start; item < groups->data.sequence.items.top; item++) {
+    for (const yaml_node_item_t *item = groups->data.sequence.items.start;
+         item < groups->data.sequence.items.top; item++) {
         if (!read_group(source, schema_node(source, *item), draft))
             return false;
     }
@@ -258,7 +267,7 @@ static const char *exposure_of(const struct stat *st)
 static bool read_file(struct draft *draft, const char *path, bool guarded, GError **error)
 {
     FILE *file = fopen(path, "re");
-    struct stat st;
+    struct stat st = {0};
     const char *problem = !file || fstat(fileno(file), &st) < 0 ? g_strerror(errno)
                           : S_ISDIR(st.st_mode)                 ? "is a directory"
                                                                 : NULL;

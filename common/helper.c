@@ -72,10 +72,12 @@ struct child *helper_run(const char *const *argv, const struct helper_options *o
 
 int helper_run_command(const char *command, const char *input, int64_t timeout, char **output)
 {
-    static const char script[] = "cd /; printf %s \"$1\" | /bin/sh -c \"$0\" >&2 3>&- 4>&-; echo $?";
+    static const char script[] =
+        "cd /; printf %s \"$1\" | /bin/sh -c \"$0\" >&2 3>&- 4>&-; echo $?";
     char *env[] = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", NULL};
-    g_autoptr(Child) shell = helper_run((const char *[]){"/bin/sh", "-c", script, command, input, NULL},
-                                        &(struct helper_options){.env = env, .timeout = timeout, .privileged = true});
+    g_autoptr(Child) shell =
+        helper_run((const char *[]){"/bin/sh", "-c", script, command, input, NULL},
+                   &(struct helper_options){.env = env, .timeout = timeout, .privileged = true});
 
     *output = g_strdup(shell->err->str);
     return shell->out->len ? (int)g_ascii_strtoll(shell->out->str, NULL, 10) : -1;

@@ -22,7 +22,7 @@ struct helper_options {
     const char *scratch_parent;  /* if set, HOME and TMPDIR are a private folder made here */
     char **env;                  /* more variables, set only once root has been given up */
     int64_t timeout;             /* enforced even if we are frozen; 0: none */
-    bool privileged; /* keep root: only for commands from a config that is root's own */
+    bool privileged;             /* keep root: only for commands from a config that is root's own */
     bool background;             /* yield the CPU to jobs */
 };
 

@@ -111,8 +111,9 @@ static GPtrArray *multiply(const GPtrArray *stems, const GPtrArray *parts, bool 
     GPtrArray *names = hostlist_new();
 
     for (guint i = 0; i < stems->len * parts->len; i++)
-        g_ptr_array_add(names, g_strconcat(stems->pdata[last ? i / parts->len : i % stems->len],
-                                           parts->pdata[last ? i % parts->len : i / stems->len], NULL));
+        g_ptr_array_add(names,
+                        g_strconcat(stems->pdata[last ? i / parts->len : i % stems->len],
+                                    parts->pdata[last ? i % parts->len : i / stems->len], NULL));
     return names;
 }
 

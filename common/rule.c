@@ -4,7 +4,8 @@
 #include <stddef.h>
 
 #define WORDS(...) ((char *[]){__VA_ARGS__, NULL})
-#define PATTERNS(example) .pattern = "^[\\w.+@/*?-]{1,80}$", .shape = "names or patterns, such as " example
+#define PATTERNS(example)                                                                          \
+    .pattern = "^[\\w.+@/*?-]{1,80}$", .shape = "names or patterns, such as " example
 
 const struct rule default_rules[DEFAULT_RULES] = {
     {.statuses = WORDS("fail"), .owners = WORDS("node"), .node = NODE_DRAIN, .job = JOB_REQUEUE},
@@ -16,9 +17,10 @@ const struct rule default_rules[DEFAULT_RULES] = {
 static const struct key keys[] = {
     {"check", &schema_list, offsetof(struct rule, checks), PATTERNS("mpi")},
     {"id", &schema_list, offsetof(struct rule, ids), PATTERNS("shm.tmp-*")},
-    {"status", &schema_list, offsetof(struct rule, statuses), .pattern = "(?i)^(fail|warn|unknown)$",
-     .shape = "fail, warn or unknown"},
-    {"owner", &schema_list, offsetof(struct rule, owners), .pattern = "(?i)^(node|link|stack|job|unknown)$",
+    {"status", &schema_list, offsetof(struct rule, statuses),
+     .pattern = "(?i)^(fail|warn|unknown)$", .shape = "fail, warn or unknown"},
+    {"owner", &schema_list, offsetof(struct rule, owners),
+     .pattern = "(?i)^(node|link|stack|job|unknown)$",
      .shape = "node, link, stack, job or unknown"},
     {"stack", &schema_list, offsetof(struct rule, stacks), PATTERNS("openmpi*")},
     {"partition", &schema_list, offsetof(struct rule, partitions), PATTERNS("debug")},
@@ -48,7 +50,9 @@ static const char *validate(const GPtrArray *rules)
 
     if (rule->node == NODE_IGNORE && !rule->job)
         rule->job = JOB_RUN;
-    return rule->node || rule->job || rule->observe ? NULL : "this rule decides nothing: give it node, job or mode: observe";
+    return rule->node || rule->job || rule->observe
+               ? NULL
+               : "this rule decides nothing: give it node, job or mode: observe";
 }
 
 const struct record rule_record = {keys, create, destroy, validate};

@@ -1,4 +1,5 @@
-/* schema.c - fill a struct from a YAML mapping, and write it out again, as a table of keys directs */
+/* schema.c - fill a struct from a YAML mapping, and write it out again, as a table of keys directs
+ */
 #include "common/schema.h"
 
 #include <string.h>
@@ -96,7 +97,8 @@ json_t *schema_write(const struct key *keys, const void *target)
     json_t *object = json_object();
 
     for (const struct key *key = keys; key->name; key++)
-        json_object_set_new(object, key->name, key->type->write(key, (const char *)target + key->offset));
+        json_object_set_new(object, key->name,
+                            key->type->write(key, (const char *)target + key->offset));
     return object;
 }
 

@@ -1,4 +1,5 @@
-/* schema.h - fill a struct from a YAML mapping, and write it out again, as a table of keys directs */
+/* schema.h - fill a struct from a YAML mapping, and write it out again, as a table of keys directs
+ */
 #ifndef COMMON_SCHEMA_H
 #define COMMON_SCHEMA_H
 
@@ -15,7 +16,8 @@ struct key;
 
 struct type {
     /* Stores the value in `node` at `field`, which is clear, or fails through schema_fail. */
-    bool (*read)(struct source *source, const yaml_node_t *node, const struct key *key, void *field);
+    bool (*read)(struct source *source, const yaml_node_t *node, const struct key *key,
+                 void *field);
 
     /* The value as a file could give it, or NULL if it is not set. */
     json_t *(*write)(const struct key *key, const void *field);
@@ -36,10 +38,11 @@ struct key {
     const char *name;
     const struct type *type;
     size_t offset;
-    const char *on, *off;        /* for schema_switch */
-    int64_t min, max;            /* for schema_duration and schema_number */
-    const char *const *choices;  /* for schema_choice; the first has the value `min` */
-    const char *pattern, *shape; /* for schema_text and schema_list: a regex, and the same in words */
+    const char *on, *off;       /* for schema_switch */
+    int64_t min, max;           /* for schema_duration and schema_number */
+    const char *const *choices; /* for schema_choice; the first has the value `min` */
+    const char *pattern,
+        *shape; /* for schema_text and schema_list: a regex, and the same in words */
     const struct record *record; /* for schema_records */
 };
 
@@ -59,7 +62,8 @@ typedef bool schema_visitor(struct source *source, const yaml_node_t *root, void
 bool schema_load(FILE *file, const char *path, schema_visitor *read, void *data, GError **error);
 
 /* Reads a mapping into `target`. An empty value changes nothing. */
-bool schema_read(struct source *source, const yaml_node_t *node, const struct key *keys, void *target);
+bool schema_read(struct source *source, const yaml_node_t *node, const struct key *keys,
+                 void *target);
 
 json_t *schema_write(const struct key *keys, const void *target);
 
@@ -72,6 +76,7 @@ const yaml_node_t *schema_node(struct source *source, int index);
 const char *schema_scalar(const yaml_node_t *node);
 
 /* Sets the error, with the file and `node`'s line, and returns false. */
-bool schema_fail(struct source *source, const yaml_node_t *node, const char *format, ...) G_GNUC_PRINTF(3, 4);
+bool schema_fail(struct source *source, const yaml_node_t *node, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 
 #endif

@@ -14,7 +14,7 @@ static bool matches(const char *pattern, const char *text)
 }
 
 static bool read_switch(struct source *source, const yaml_node_t *node, const struct key *key,
-                   void *field)
+                        void *field)
 {
     static const char *const yes[] = {"yes", "on", NULL};
     static const char *const no[] = {"no", "off", NULL};
@@ -31,20 +31,21 @@ static bool read_switch(struct source *source, const yaml_node_t *node, const st
 }
 
 static bool read_duration(struct source *source, const yaml_node_t *node, const struct key *key,
-                     void *field)
+                          void *field)
 {
     g_autofree char *min = quantity_duration(key->min);
     g_autofree char *max = quantity_duration(key->max);
     int64_t *value = field;
 
-    if (!quantity_parse_duration(schema_scalar(node), value) || *value < key->min || *value > key->max)
+    if (!quantity_parse_duration(schema_scalar(node), value) || *value < key->min
+        || *value > key->max)
         return schema_fail(source, node, "%s is \"%s\", but must be a time from %s to %s",
                            key->name, schema_scalar(node), min, max);
     return true;
 }
 
 static bool read_number(struct source *source, const yaml_node_t *node, const struct key *key,
-                   void *field)
+                        void *field)
 {
     return g_ascii_string_to_signed(schema_scalar(node), 10, key->min, key->max, field, NULL)
            || schema_fail(source, node, "%s is \"%s\", but must be a number from %d to %d",
@@ -52,7 +53,7 @@ static bool read_number(struct source *source, const yaml_node_t *node, const st
 }
 
 static bool read_choice(struct source *source, const yaml_node_t *node, const struct key *key,
-                   void *field)
+                        void *field)
 {
     g_autofree char *all = g_strjoinv(", ", (char **)key->choices);
 
@@ -62,11 +63,12 @@ static bool read_choice(struct source *source, const yaml_node_t *node, const st
             return true;
         }
     }
-    return schema_fail(source, node, "%s is \"%s\", but must be one of %s", key->name, schema_scalar(node),
-                       all);
+    return schema_fail(source, node, "%s is \"%s\", but must be one of %s", key->name,
+                       schema_scalar(node), all);
 }
 
-static bool read_size(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+static bool read_size(struct source *source, const yaml_node_t *node, const struct key *key,
+                      void *field)
 {
     return quantity_parse_size(schema_scalar(node), field)
            || schema_fail(source, node,
@@ -74,7 +76,8 @@ static bool read_size(struct source *source, const yaml_node_t *node, const stru
                           schema_scalar(node));
 }
 
-static bool read_text(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+static bool read_text(struct source *source, const yaml_node_t *node, const struct key *key,
+                      void *field)
 {
     char **text = field;
 
@@ -85,7 +88,8 @@ static bool read_text(struct source *source, const yaml_node_t *node, const stru
     return true;
 }
 
-static bool read_list(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+static bool read_list(struct source *source, const yaml_node_t *node, const struct key *key,
+                      void *field)
 {
     bool single = node->type != YAML_SEQUENCE_NODE;
     const yaml_node_item_t *items = single ? NULL : node->data.sequence.items.start;
@@ -102,7 +106,7 @@ static bool read_list(struct source *source, const yaml_node_t *node, const stru
 }
 
 static bool read_environment(struct source *source, const yaml_node_t *node, const struct key *key,
-                        void *field)
+                             void *field)
 {
     char ***env = field;
 
@@ -118,7 +122,8 @@ static bool read_environment(struct source *source, const yaml_node_t *node, con
             return schema_fail(source, name, "\"%s\" is not a variable's name: write NAME: value",
                                schema_scalar(name));
         if (value->type != YAML_SCALAR_NODE || value->data.scalar.length > 16 * KIB)
-            return schema_fail(source, value, "%s must be text of at most 16 KiB", schema_scalar(name));
+            return schema_fail(source, value, "%s must be text of at most 16 KiB",
+                               schema_scalar(name));
         if (g_environ_getenv(*env, schema_scalar(name)))
             return schema_fail(source, name, "%s is set twice", schema_scalar(name));
         if (g_strv_length(*env) == MAX_ITEMS)
@@ -128,9 +133,11 @@ static bool read_environment(struct source *source, const yaml_node_t *node, con
     return true;
 }
 
-static bool read_hosts(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+static bool read_hosts(struct source *source, const yaml_node_t *node, const struct key *key,
+                       void *field)
 {
-    const struct key each = {key->name, .pattern = "^", .shape = "a host list; put one with brackets in quotes"};
+    const struct key each = {key->name, .pattern = "^",
+                             .shape = "a host list; put one with brackets in quotes"};
     g_auto(GStrv) parts = NULL;
     g_autoptr(GPtrArray) names = NULL;
     g_autoptr(GError) error = NULL;
@@ -142,14 +149,17 @@ static bool read_hosts(struct source *source, const yaml_node_t *node, const str
     return names || schema_fail(source, node, "%s", error->message);
 }
 
-static bool read_records(struct source *source, const yaml_node_t *node, const struct key *key, void *field)
+static bool read_records(struct source *source, const yaml_node_t *node, const struct key *key,
+                         void *field)
 {
     const struct record *record = key->record;
     GPtrArray *list = *(GPtrArray **)field = g_ptr_array_new_with_free_func(record->destroy);
 
     if (node->type != YAML_SEQUENCE_NODE)
-        return schema_fail(source, node, "%s must be a list: start each entry with \"- \"", key->name);
-    for (const yaml_node_item_t *item = node->data.sequence.items.start; item < node->data.sequence.items.top; item++) {
+        return schema_fail(source, node, "%s must be a list: start each entry with \"- \"",
+                           key->name);
+    for (const yaml_node_item_t *item = node->data.sequence.items.start;
+         item < node->data.sequence.items.top; item++) {
         const yaml_node_t *entry = schema_node(source, *item);
         const char *problem = NULL;
 
@@ -183,10 +193,16 @@ static json_t *write_choice(const struct key *key, const void *field)
 static json_t *write_duration(const struct key *key, const void *field)
 {
     int64_t value = *(const int64_t *)field;
-    int64_t unit = value % SECOND ? MILLISECOND : value % MINUTE || !value ? SECOND : value % HOUR ? MINUTE : HOUR;
+    int64_t unit = value % SECOND             ? MILLISECOND
+                   : value % MINUTE || !value ? SECOND
+                   : value % HOUR             ? MINUTE
+                                              : HOUR;
 
     return json_sprintf("%" PRId64 "%s", value / unit,
-                        unit == HOUR ? "h" : unit == MINUTE ? "min" : unit == SECOND ? "s" : "ms");
+                        unit == HOUR     ? "h"
+                        : unit == MINUTE ? "min"
+                        : unit == SECOND ? "s"
+                                         : "ms");
 }
 
 static json_t *write_number(const struct key *key, const void *field)

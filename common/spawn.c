@@ -20,7 +20,8 @@ struct child *child_start(const char *directory, char **argv, char **env, size_t
     g_autofree struct child *child = g_new0(struct child, 1);
 
     if (!g_spawn_async_with_pipes(
-            directory, argv, env, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,
+            directory, argv, env,
+            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_SEARCH_PATH | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,
             &child->pid, &child->input, &child->streams[0], &child->streams[1], error))
         return NULL;
     child->out = g_string_new(NULL);

@@ -20,7 +20,8 @@ static void notify(void *task, void *data)
     g_autofree char *json = task;
     g_autofree char *input = g_strconcat(json, "\n", NULL);
     g_autofree char *output = NULL;
-    int status = helper_run_command(account->site->config->notify_command, input, NOTIFY_PATIENCE, &output);
+    int status =
+        helper_run_command(account->site->config->notify_command, input, NOTIFY_PATIENCE, &output);
     g_autofree char *line = text_line(output, 200);
 
     if (status != 0)
@@ -87,7 +88,8 @@ void account_report(struct account *account, json_t *report)
     g_autofree char *action = NULL;
 
     g_mutex_lock(&account->lock);
-    action = said[TOPIC_NODE] ? g_strjoin("; ", said[TOPIC_NODE], said[TOPIC_OBSERVED], NULL) : g_strdup(said[TOPIC_OBSERVED]);
+    action = said[TOPIC_NODE] ? g_strjoin("; ", said[TOPIC_NODE], said[TOPIC_OBSERVED], NULL)
+                              : g_strdup(said[TOPIC_OBSERVED]);
     json_object_set_new(report, "action", line_to_json(action, 1024));
     json_object_set_new(report, "job_action", line_to_json(said[TOPIC_JOB], 1024));
     g_mutex_unlock(&account->lock);

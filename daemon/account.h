@@ -17,7 +17,8 @@ struct account;
 struct account *account_create(const struct site *site);
 
 /* Replaces what is said on `topic`, and logs it if it is new. */
-void account_tell(struct account *account, enum topic topic, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void account_tell(struct account *account, enum topic topic, const char *format, ...)
+    G_GNUC_PRINTF(3, 4);
 void account_clear(struct account *account, enum topic topic);
 
 /* Runs notify_command in the background, in order. `cause` may be NULL. */

@@ -22,8 +22,8 @@ struct actor {
 
     GMutex lock; /* never held across a call to the scheduler */
     GCond freed;
-    GPtrArray *pardoned; /* a copy of the past's */
-    char *imagined;      /* the key of what observe mode last held back */
+    GPtrArray *pardoned;  /* a copy of the past's */
+    char *imagined;       /* the key of what observe mode last held back */
     int64_t recovery_due; /* or 0 */
     bool recovering;
     bool busy; /* a thread is changing the node; it alone may touch the members below */
@@ -85,16 +85,19 @@ static char *key_of(const struct decision *decision)
 {
     const struct finding *cause = decision->cause;
 
-    return cause ? g_strdup_printf("%s %s %d %d", cause->kind->id, cause->stack ? cause->stack : "", cause->owner,
-                                   decision->steer)
+    return cause ? g_strdup_printf("%s %s %d %d", cause->kind->id, cause->stack ? cause->stack : "",
+                                   cause->owner, decision->steer)
                  : g_strdup("");
 }
 
-static void report_imagined(struct actor *actor, const struct brief *brief, const struct decision *real)
+static void report_imagined(struct actor *actor, const struct brief *brief,
+                            const struct decision *real)
 {
     struct decision would = decide(actor, brief, true);
     bool differs = would.cause != real->cause;
-    g_autofree char *key = differs ? g_strconcat(would.condemned ? "drain " : "flag ", would.cause->kind->id, NULL) : NULL;
+    g_autofree char *key =
+        differs ? g_strconcat(would.condemned ? "drain " : "flag ", would.cause->kind->id, NULL)
+                : NULL;
     g_autofree char *text = differs ? finding_describe(would.cause) : NULL;
     g_autofree char *job_text = would.job > real->job ? finding_describe(would.job_cause) : NULL;
     bool is_news = false;
@@ -105,7 +108,8 @@ static void report_imagined(struct actor *actor, const struct brief *brief, cons
     if (would.node == NODE_UNSET)
         return;
     if (differs)
-        account_tell(actor->account, TOPIC_OBSERVED, "observe mode; would %s: %s", would.condemned ? "drain" : "flag", text);
+        account_tell(actor->account, TOPIC_OBSERVED, "observe mode; would %s: %s",
+                     would.condemned ? "drain" : "flag", text);
     else
         account_clear(actor->account, TOPIC_OBSERVED);
     g_mutex_lock(&actor->lock);
@@ -114,7 +118,10 @@ static void report_imagined(struct actor *actor, const struct brief *brief, cons
     actor->imagined = g_steal_pointer(&key);
     g_mutex_unlock(&actor->lock);
     if (is_news)
-        account_notify(actor->account, !differs ? "would-clear" : would.condemned ? "would-drain" : "would-flag",
+        account_notify(actor->account,
+                       !differs          ? "would-clear"
+                       : would.condemned ? "would-drain"
+                                         : "would-flag",
                        differs ? would.cause : NULL);
 }
 
@@ -149,7 +156,8 @@ static bool flag(const struct turn *turn, const char *text, const char *why, GEr
 {
     g_autofree char *marked = text ? g_strconcat(MARK, text, NULL) : NULL;
 
-    if (!marks_show(turn->node, marked, turn->decision.steer && !turn->node->out, turn->brief->deadline, error))
+    if (!marks_show(turn->node, marked, turn->decision.steer && !turn->node->out,
+                    turn->brief->deadline, error))
         return false;
     notify_flag(turn, text);
     if (text)
@@ -170,15 +178,18 @@ static bool drain(struct turn *turn, const char *text, GError **error)
     };
     struct actor *actor = turn->actor;
     g_autofree char *suffix = past_suffix(&actor->past);
-    enum drain_result result = drain_node(actor->site->config, turn->node, text, suffix, turn->brief->deadline, error);
+    enum drain_result result =
+        drain_node(actor->site->config, turn->node, text, suffix, turn->brief->deadline, error);
 
     if (result == DRAIN_ERROR)
         return false;
     /* Counting reads every node, which a large cluster must not be asked for at every job. */
     if (result == DRAIN_OVER_BUDGET)
-        actor->next_drain = g_get_monotonic_time() + (int64_t)(QUIET_AFTER_BUDGET * g_random_double_range(1, 2));
+        actor->next_drain =
+            g_get_monotonic_time() + (int64_t)(QUIET_AFTER_BUDGET * g_random_double_range(1, 2));
     turn->out = result == DRAIN_DONE || result == DRAIN_ALREADY_OUT;
-    account_tell(actor->account, TOPIC_NODE, "%s: %s%s", accounts[result], text, result == DRAIN_DONE ? suffix : "");
+    account_tell(actor->account, TOPIC_NODE, "%s: %s%s", accounts[result], text,
+                 result == DRAIN_DONE ? suffix : "");
     if (result == DRAIN_DONE) {
         past_note_drain(&actor->past, turn->charges);
         account_notify(actor->account, "drained", turn->decision.cause);
@@ -230,10 +241,12 @@ static bool enforce(struct turn *turn, GError **error)
     if (turn->node->drained_by_us)
         return tend_drained(turn, error);
     if (decision->node != NODE_DRAIN)
-        return flag(turn, text, decision->pardoned ? ", because an admin has resumed it" : "", error);
+        return flag(turn, text, decision->pardoned ? ", because an admin has resumed it" : "",
+                    error);
     if (!turn->out && g_get_monotonic_time() < turn->actor->next_drain)
         return flag(turn, text, ", because the drain budget is spent", error);
-    if (!turn->out && decision->needs_idle && !slurm_is_idle(turn->node->name, job ? job->id : 0, turn->brief->deadline))
+    if (!turn->out && decision->needs_idle
+        && !slurm_is_idle(turn->node->name, job ? job->id : 0, turn->brief->deadline))
         return flag(turn, text, ", until it fails with no job running", error);
     return drain(turn, text, error);
 }
@@ -248,8 +261,10 @@ static bool needs_call(const struct turn *turn, const char *key)
     if (turn->decision.node == NODE_UNSET || now < actor->next_flag
         || (g_strcmp0(key, actor->shown) == 0 && now < actor->shown_until))
         return false;
-    /* Looking for a flag left by an earlier life is the daemon's own work, never a healthy gate's. */
-    return turn->decision.node == NODE_FLAG || actor->shown || turn->brief->situation.event < EVENT_PROLOG;
+    /* Looking for a flag left by an earlier life is the daemon's own work, never a healthy gate's.
+     */
+    return turn->decision.node == NODE_FLAG || actor->shown
+           || turn->brief->situation.event < EVENT_PROLOG;
 }
 
 static void take_in(struct turn *turn)
@@ -280,7 +295,8 @@ static void call_scheduler(struct turn *turn)
     } else if (!turn->node->drained_by_us && !actor->past.drained) {
         /* An admin may resume a drained node at any time, so the rounds keep looking at that. */
         actor->shown = key_of(&turn->decision);
-        actor->shown_until = turn->decision.steer ? g_get_monotonic_time() + STEERING_LASTS : G_MAXINT64;
+        actor->shown_until =
+            turn->decision.steer ? g_get_monotonic_time() + STEERING_LASTS : G_MAXINT64;
     }
     turn->node = NULL;
 }
@@ -289,7 +305,8 @@ static void call_scheduler(struct turn *turn)
 static bool count_proofs(struct actor *actor, const struct brief *brief)
 {
     bool proved = brief->situation.event == EVENT_RECOVERY;
-    bool cured = actor->drained_for && policy_is_cured(brief->findings, &brief->situation, actor->drained_for, proved);
+    bool cured = actor->drained_for
+                 && policy_is_cured(brief->findings, &brief->situation, actor->drained_for, proved);
 
     actor->clean_proofs = cured ? actor->clean_proofs + proved : 0;
     return cured;
@@ -308,7 +325,8 @@ static void act_on_node(struct turn *turn)
 {
     struct actor *actor = turn->actor;
     const struct brief *brief = turn->brief;
-    g_autoptr(GPtrArray) charges = turn->charges = policy_charges(brief->findings, &brief->situation);
+    g_autoptr(GPtrArray) charges = turn->charges =
+        policy_charges(brief->findings, &brief->situation);
     g_autofree char *key = key_of(&turn->decision);
     bool cured = false;
 
@@ -323,7 +341,8 @@ static void act_on_node(struct turn *turn)
     cured = cured && actor->drained_for;
     g_mutex_lock(&actor->lock);
     if (!cured || !actor->recovery_due || brief->situation.event == EVENT_RECOVERY)
-        actor->recovery_due = cured ? g_get_monotonic_time() + config_round_interval(actor->site->config) / 2 : 0;
+        actor->recovery_due =
+            cured ? g_get_monotonic_time() + config_round_interval(actor->site->config) / 2 : 0;
     g_mutex_unlock(&actor->lock);
 }
 
@@ -352,8 +371,8 @@ static void act_on_job(const struct turn *turn)
 {
     const struct site *site = turn->actor->site;
     g_autofree char *node = roster_self(site->roster);
-    g_autofree char *outcome =
-        job_act(site->config, turn->brief->job, &turn->decision, (struct berth){node, turn->out}, turn->brief->deadline);
+    g_autofree char *outcome = job_act(site->config, turn->brief->job, &turn->decision,
+                                       (struct berth){node, turn->out}, turn->brief->deadline);
 
     if (outcome)
         account_tell(turn->actor->account, TOPIC_JOB, "%s", outcome);
@@ -369,7 +388,8 @@ void actor_apply(struct actor *actor, const struct brief *brief)
     if (!urgent)
         brief->release(brief->data);
     if (!actor->site->config->observe
-        && take_turn(actor, urgent ? brief->deadline : MIN(brief->deadline, brief->checked + BRIEFLY))) {
+        && take_turn(actor,
+                     urgent ? brief->deadline : MIN(brief->deadline, brief->checked + BRIEFLY))) {
         if (urgent || brief->checked >= actor->decided || brief->situation.event == EVENT_RECOVERY)
             act_on_node(&turn);
         end_turn(actor);
@@ -386,7 +406,8 @@ bool actor_wants_recovery(struct actor *actor)
     bool wanted = false;
 
     g_mutex_lock(&actor->lock);
-    wanted = !actor->recovering && actor->recovery_due && g_get_monotonic_time() >= actor->recovery_due;
+    wanted =
+        !actor->recovering && actor->recovery_due && g_get_monotonic_time() >= actor->recovery_due;
     actor->recovering |= wanted;
     g_mutex_unlock(&actor->lock);
     return wanted;

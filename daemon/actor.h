@@ -13,7 +13,7 @@ struct brief {
     struct situation situation; /* the actor fills in `pardoned` */
     int64_t checked;            /* when the findings were complete */
     int64_t deadline;
-    const struct held_job *job; /* or NULL */
+    const struct held_job *job;  /* or NULL */
     void (*release)(void *data); /* called with `data` as soon as the scheduler need not wait */
     void *data;
 };

@@ -20,7 +20,8 @@ struct census {
     unsigned budget;
 };
 
-static struct census take_census(const struct config *config, const GPtrArray *nodes, const char *name)
+static struct census take_census(const struct config *config, const GPtrArray *nodes,
+                                 const char *name)
 {
     struct census census = {.budget = policy_drain_budget(config, nodes->len)};
 
@@ -43,8 +44,8 @@ struct plea {
     int64_t deadline;
 };
 
-static enum drain_result withdraw(const struct plea *plea, const struct slurm_node *node, enum drain_result why,
-                                  GError **error)
+static enum drain_result withdraw(const struct plea *plea, const struct slurm_node *node,
+                                  enum drain_result why, GError **error)
 {
     struct node_update update = marks_update(node, plea->flag, true);
 
@@ -52,8 +53,8 @@ static enum drain_result withdraw(const struct plea *plea, const struct slurm_no
 }
 
 /* Sets `rivals` if only other nodes' claims were in the way. */
-static enum drain_result attempt(const struct plea *plea, const struct slurm_node *node, unsigned *rivals,
-                                 GError **error)
+static enum drain_result attempt(const struct plea *plea, const struct slurm_node *node,
+                                 unsigned *rivals, GError **error)
 {
     struct node_update update = marks_update(node, plea->claim, true);
     g_autoptr(GPtrArray) nodes = NULL;
@@ -68,18 +69,20 @@ static enum drain_result attempt(const struct plea *plea, const struct slurm_nod
     census = take_census(plea->config, nodes, node->name);
     if (!census.self || !census.self->ordinary)
         return withdraw(plea, census.self ? census.self : node,
-                        census.self && census.self->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS, error);
+                        census.self && census.self->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS,
+                        error);
     if (census.drains + census.claims >= census.budget) {
         *rivals = census.drains < census.budget ? census.claims : 0;
         return withdraw(plea, census.self, DRAIN_OVER_BUDGET, error);
     }
     update = marks_update(census.self, NULL, false);
     update.reason = plea->reason;
-    return slurm_update_nodes(node->name, &update, plea->deadline, error) ? DRAIN_DONE : DRAIN_ERROR;
+    return slurm_update_nodes(node->name, &update, plea->deadline, error) ? DRAIN_DONE
+                                                                          : DRAIN_ERROR;
 }
 
-enum drain_result drain_node(const struct config *config, const struct slurm_node *node, const char *text,
-                             const char *suffix, int64_t deadline, GError **error)
+enum drain_result drain_node(const struct config *config, const struct slurm_node *node,
+                             const char *text, const char *suffix, int64_t deadline, GError **error)
 {
     g_autofree char *claim = g_strconcat(CLAIM, text, NULL);
     g_autofree char *flag = g_strconcat(MARK, text, NULL);

@@ -16,7 +16,8 @@ enum drain_result {
 
 /* Drains `node` for `text`, unless that would exceed the budget, however many try at once. `suffix`
  * is for the reason alone. A node that stays in service is flagged, and jobs are steered away. */
-enum drain_result drain_node(const struct config *config, const struct slurm_node *node, const char *text,
-                             const char *suffix, int64_t deadline, GError **error);
+enum drain_result drain_node(const struct config *config, const struct slurm_node *node,
+                             const char *text, const char *suffix, int64_t deadline,
+                             GError **error);
 
 #endif

@@ -19,7 +19,8 @@
 #define MIN_ROUND_GAP (100 * MILLISECOND)
 
 static const struct finding_kind bad_reload = {
-    "daemon.reload-refused", STATUS_WARN, OWNER_UNKNOWN, "correct the file until `mpivet config check` passes, and reload again"};
+    "daemon.reload-refused", STATUS_WARN, OWNER_UNKNOWN,
+    "correct the file until `mpivet config check` passes, and reload again"};
 
 struct gate {
     struct site site;
@@ -35,9 +36,9 @@ struct gate {
     GCond news;
     bool has_news;
     GPtrArray *findings;
-    int64_t checked; /* when the inspection behind `findings` ended */
+    int64_t checked;       /* when the inspection behind `findings` ended */
     GPtrArray *partitions; /* that hold this node */
-    int64_t next_reading; /* of slurm.conf */
+    int64_t next_reading;  /* of slurm.conf */
 };
 
 struct ticket {
@@ -125,9 +126,15 @@ static void answer(void *data)
 static GPtrArray *inspect(struct gate *gate, const struct ticket *ticket)
 {
     const struct request *request = &ticket->request;
-    g_autoptr(GPtrArray) nodes =
-        request->hosts && request->event == EVENT_PROLOG ? hostlist_expand(request->hosts, NULL) : NULL;
-    struct visit visit = {occasion_of(request), ticket->deadline - TIME_FOR_ACTING, NULL, request->one_node, request->job, nodes};
+    g_autoptr(GPtrArray) nodes = request->hosts && request->event == EVENT_PROLOG
+                                     ? hostlist_expand(request->hosts, NULL)
+                                     : NULL;
+    struct visit visit = {occasion_of(request),
+                          ticket->deadline - TIME_FOR_ACTING,
+                          NULL,
+                          request->one_node,
+                          request->job,
+                          nodes};
     GPtrArray *findings = checker_run(gate->checker, &visit);
 
     relay_confer(gate->relay, &visit, findings);
@@ -152,8 +159,14 @@ static void pass_through(struct gate *gate, struct ticket *ticket)
     g_autoptr(GPtrArray) findings = inspect(gate, ticket);
     g_autoptr(GPtrArray) partitions = partitions_for(gate, request);
     struct held_job job = {request->job, is_waiting, ticket};
-    struct brief brief = {findings, {gate->site.config, request->event, uptime(), request->one_node, partitions},
-                          g_get_monotonic_time(), ticket->deadline, request->job ? &job : NULL, answer, ticket};
+    struct brief brief = {
+        findings,
+        {gate->site.config, request->event, uptime(), request->one_node, partitions},
+        g_get_monotonic_time(),
+        ticket->deadline,
+        request->job ? &job : NULL,
+        answer,
+        ticket};
 
     ticket->status = findings_status(findings);
     record(gate, findings, brief.checked);
@@ -210,7 +223,8 @@ static void read_slurm_conf(struct gate *gate)
         g_ptr_array_unref(gate->partitions);
         gate->partitions = g_steal_pointer(&partitions);
     }
-    gate->next_reading = g_get_monotonic_time() + config_round_interval(gate->site.config) * (conf ? 5 : 1);
+    gate->next_reading =
+        g_get_monotonic_time() + config_round_interval(gate->site.config) * (conf ? 5 : 1);
     g_mutex_unlock(&gate->lock);
 }
 
@@ -222,7 +236,8 @@ static void make_round(void *task, void *data)
     struct ticket ticket = {{recovery ? EVENT_RECOVERY : EVENT_ROUTINE}, -1};
 
     read_slurm_conf(gate);
-    ticket.deadline = g_get_monotonic_time() + config->deadline + (recovery ? 5 * config->proof_timeout : 0);
+    ticket.deadline =
+        g_get_monotonic_time() + config->deadline + (recovery ? 5 * config->proof_timeout : 0);
     pass_through(gate, &ticket);
 }
 
@@ -310,7 +325,8 @@ char *gate_status(struct gate *gate)
     checked = gate->checked;
     g_mutex_unlock(&gate->lock);
     if (gate->reload_problem) {
-        struct finding *finding = findings_add(findings, &bad_reload, "the new config was refused, so the old one holds");
+        struct finding *finding =
+            findings_add(findings, &bad_reload, "the new config was refused, so the old one holds");
 
         finding_observed(finding, "%s", gate->reload_problem);
         finding_expected(finding, "a valid file");

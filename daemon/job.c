@@ -23,7 +23,8 @@ static bool is_held(const struct affair *affair)
 
 static bool inform(const struct affair *affair, const char *outcome, GError **error)
 {
-    g_autofree char *note = g_strdup_printf(MARK "%s: %s; %s", affair->berth.node, affair->text, outcome);
+    g_autofree char *note =
+        g_strdup_printf(MARK "%s: %s; %s", affair->berth.node, affair->text, outcome);
 
     return slurm_annotate(affair->job, note, affair->deadline, error)
            && (affair->job->batch || slurm_notify(affair->held->id, note, affair->deadline, error));
@@ -51,8 +52,9 @@ static char *requeue(const struct affair *affair, const char *avoided, GError **
 {
     const struct slurm_job *job = affair->job;
     g_autofree char *note =
-        g_strdup_printf(REQUEUE_NOTE "%u of %d, from %s: %s%s%s", job->our_requeues + 1, (int)affair->config->max_requeues,
-                        affair->berth.node, affair->text, avoided ? "; now kept off " : "", avoided ? avoided : "");
+        g_strdup_printf(REQUEUE_NOTE "%u of %d, from %s: %s%s%s", job->our_requeues + 1,
+                        (int)affair->config->max_requeues, affair->berth.node, affair->text,
+                        avoided ? "; now kept off " : "", avoided ? avoided : "");
 
     if (!slurm_annotate(job, note, affair->deadline, avoided ? error : NULL) && avoided)
         return NULL;
@@ -68,7 +70,8 @@ static GPtrArray *list_candidates(const struct affair *affair)
 {
     g_autoptr(GPtrArray) peers = finding_peers(affair->cause);
     GPtrArray *names = hostlist_new();
-    const char *peer = affair->cause->owner == OWNER_LINK && peers->len == 1 ? peers->pdata[0] : NULL;
+    const char *peer =
+        affair->cause->owner == OWNER_LINK && peers->len == 1 ? peers->pdata[0] : NULL;
 
     if (peer && strverscmp(peer, affair->berth.node) > 0)
         hostlist_add(names, peer);
@@ -90,8 +93,9 @@ static char *move(const struct affair *affair, GError **error)
         || !(nodes = slurm_load_nodes(NULL, affair->deadline, error)))
         return NULL;
     avoided = placement_choose(affair->job, nodes, candidates);
-    return avoided ? requeue(affair, avoided, error)
-                   : warn(affair, "the node stays in service, and no other can take its place", error);
+    return avoided
+               ? requeue(affair, avoided, error)
+               : warn(affair, "the node stays in service, and no other can take its place", error);
 }
 
 static bool corrupts_data(const struct affair *affair)
@@ -111,14 +115,15 @@ static char *settle(const struct affair *affair, enum job_fate fate, GError **er
     return why ? warn(affair, why, error) : move(affair, error);
 }
 
-char *job_act(const struct config *config, const struct held_job *held, const struct decision *decision,
-              struct berth berth, int64_t deadline)
+char *job_act(const struct config *config, const struct held_job *held,
+              const struct decision *decision, struct berth berth, int64_t deadline)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(SlurmJob) job = slurm_load_job(held->id, deadline, &error);
     g_autofree char *text = finding_describe(decision->job_cause);
     struct affair affair = {config, held, job, decision->job_cause, text, berth, deadline};
-    g_autofree char *outcome = job && job->running && is_held(&affair) ? settle(&affair, decision->job, &error) : NULL;
+    g_autofree char *outcome =
+        job && job->running && is_held(&affair) ? settle(&affair, decision->job, &error) : NULL;
 
     if (error)
         g_message("job %u: %s", held->id, error->message);

@@ -18,7 +18,7 @@ struct berth {
 };
 
 /* Requeues, cancels or warns by `deadline`. Returns what happened in words, or NULL for nothing. */
-char *job_act(const struct config *config, const struct held_job *held, const struct decision *decision,
-              struct berth berth, int64_t deadline);
+char *job_act(const struct config *config, const struct held_job *held,
+              const struct decision *decision, struct berth berth, int64_t deadline);
 
 #endif

@@ -31,7 +31,8 @@ static bool make_way(const struct sockaddr_un *address)
     return abandoned && unlink(address->sun_path) == 0;
 }
 
-/* Nothing of ours is open yet, so whatever is in the way was left by the program that started us. */
+/* Nothing of ours is open yet, so whatever is in the way was left by the program that started us.
+ */
 static int move_into_place(int fd)
 {
     if (fd != SD_LISTEN_FDS_START && dup3(fd, SD_LISTEN_FDS_START, O_CLOEXEC) >= 0)

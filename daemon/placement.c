@@ -27,31 +27,38 @@ static bool add_names(GHashTable *set, const char *list)
     return names != NULL;
 }
 
-static bool can_stand_in(const struct slurm_node *spare, const struct slurm_node *node, const char *partition)
+static bool can_stand_in(const struct slurm_node *spare, const struct slurm_node *node,
+                         const char *partition)
 {
     g_auto(GStrv) partitions = g_strsplit(spare->partitions ? spare->partitions : "", ",", -1);
 
-    return !spare->out && !marks_is_steered(spare) && g_strv_contains((const char *const *)partitions, partition)
-           && g_strcmp0(spare->features, node->features) == 0 && g_strcmp0(spare->gres, node->gres) == 0
-           && spare->cpus >= node->cpus && spare->memory >= node->memory;
+    return !spare->out && !marks_is_steered(spare)
+           && g_strv_contains((const char *const *)partitions, partition)
+           && g_strcmp0(spare->features, node->features) == 0
+           && g_strcmp0(spare->gres, node->gres) == 0 && spare->cpus >= node->cpus
+           && spare->memory >= node->memory;
 }
 
-static bool has_stand_in(const struct slurm_job *job, const GPtrArray *nodes, GHashTable *taken, const char *name)
+static bool has_stand_in(const struct slurm_job *job, const GPtrArray *nodes, GHashTable *taken,
+                         const char *name)
 {
     const struct slurm_node *node = NULL;
 
     for (guint i = 0; i < nodes->len && !node; i++)
-        node = g_strcmp0(((struct slurm_node *)nodes->pdata[i])->name, name) == 0 ? nodes->pdata[i] : NULL;
+        node = g_strcmp0(((struct slurm_node *)nodes->pdata[i])->name, name) == 0 ? nodes->pdata[i]
+                                                                                  : NULL;
     for (guint i = 0; node && i < nodes->len; i++) {
         const struct slurm_node *spare = nodes->pdata[i];
 
-        if (spare->name && !g_hash_table_contains(taken, spare->name) && can_stand_in(spare, node, job->partition))
+        if (spare->name && !g_hash_table_contains(taken, spare->name)
+            && can_stand_in(spare, node, job->partition))
             return true;
     }
     return false;
 }
 
-const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes, const GPtrArray *candidates)
+const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes,
+                             const GPtrArray *candidates)
 {
     g_autoptr(GHashTable) required = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GHashTable) taken = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -60,7 +67,8 @@ const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes
         || !add_names(taken, job->nodes) || !add_names(taken, job->excluded))
         return NULL;
     for (guint i = 0; i < candidates->len; i++) {
-        if (!g_hash_table_contains(required, candidates->pdata[i]) && has_stand_in(job, nodes, taken, candidates->pdata[i]))
+        if (!g_hash_table_contains(required, candidates->pdata[i])
+            && has_stand_in(job, nodes, taken, candidates->pdata[i]))
             return candidates->pdata[i];
     }
     return NULL;

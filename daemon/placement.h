@@ -10,6 +10,7 @@ const char *placement_why_job_stays(const struct config *config, const struct sl
 
 /* The first of `candidates` that the job can do without, or NULL. That takes a stand-in: a node of
  * its partition that is in service and at least as well equipped, and that it is free to use. */
-const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes, const GPtrArray *candidates);
+const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes,
+                             const GPtrArray *candidates);
 
 #endif

@@ -19,20 +19,23 @@ static bool matches_partition(const struct rule *rule, const GPtrArray *partitio
     return !rule->partitions;
 }
 
-static bool matches(const struct rule *rule, const struct finding *finding, const struct situation *situation)
+static bool matches(const struct rule *rule, const struct finding *finding,
+                    const struct situation *situation)
 {
     const char *id = finding->kind->id;
     g_autofree char *check = g_strndup(id, strcspn(id, "."));
 
     return !rule->elsewhere && rule_matches(rule->checks, check) && rule_matches(rule->ids, id)
            && rule_matches(rule->statuses, status_name(finding->kind->status))
-           && rule_matches(rule->owners, owner_name(finding->owner)) && rule_matches(rule->stacks, finding->stack)
+           && rule_matches(rule->owners, owner_name(finding->owner))
+           && rule_matches(rule->stacks, finding->stack)
            && matches_partition(rule, situation->partitions);
 }
 
 /* Each fate comes from the first rule that matches and sets it. A rule in observe mode counts only
  * while the node's or the job's fate is still open. */
-static struct sentence consult_rules(const struct finding *finding, const struct situation *situation)
+static struct sentence consult_rules(const struct finding *finding,
+                                     const struct situation *situation)
 {
     const GPtrArray *own = situation->config->rules;
     guint count = own ? own->len : 0;
@@ -52,9 +55,11 @@ static struct sentence consult_rules(const struct finding *finding, const struct
 
 /* No rule can drain for what a user, a link or mpivet itself may have caused, nor stop a job for a
  * check that gave no answer. */
-static struct sentence pass_sentence(const struct finding *finding, const struct situation *situation)
+static struct sentence pass_sentence(const struct finding *finding,
+                                     const struct situation *situation)
 {
-    bool is_certain = finding->kind->status != STATUS_UNKNOWN && !(finding->traits & TRAIT_ADVISORY);
+    bool is_certain =
+        finding->kind->status != STATUS_UNKNOWN && !(finding->traits & TRAIT_ADVISORY);
     struct sentence sentence = {NODE_IGNORE, JOB_RUN};
 
     if (finding->kind->status < STATUS_WARN || (finding->traits & TRAIT_NO_VERDICT))
@@ -63,7 +68,8 @@ static struct sentence pass_sentence(const struct finding *finding, const struct
     if (!is_certain || (finding->traits & TRAIT_NEVER_DRAINS)
         || (finding->owner != OWNER_NODE && finding->owner != OWNER_STACK))
         sentence.node = MIN(sentence.node, NODE_FLAG);
-    if (!is_certain || situation->event != EVENT_PROLOG || !finding_bears_on_job(finding, situation->one_node))
+    if (!is_certain || situation->event != EVENT_PROLOG
+        || !finding_bears_on_job(finding, situation->one_node))
         sentence.job = JOB_RUN;
     return sentence;
 }
@@ -77,7 +83,8 @@ static bool may_drain(const struct situation *situation)
 
 static bool should_steer(const struct finding *finding)
 {
-    return finding->kind->status == STATUS_FAIL && (finding->owner == OWNER_NODE || finding->owner == OWNER_LINK);
+    return finding->kind->status == STATUS_FAIL
+           && (finding->owner == OWNER_NODE || finding->owner == OWNER_LINK);
 }
 
 /* Among findings of one fate: one that needs no idle node, a failure, a cause before its effects,
@@ -96,7 +103,8 @@ static bool is_pardoned(const struct finding *finding, const struct situation *s
     return hostlist_find(situation->pardoned, *cause ? cause : finding->kind->id) >= 0;
 }
 
-struct decision policy_decide(const GPtrArray *findings, const struct situation *situation, bool imagine)
+struct decision policy_decide(const GPtrArray *findings, const struct situation *situation,
+                              bool imagine)
 {
     struct decision decision = {.node = NODE_IGNORE, .job = JOB_RUN};
     bool pending = false;
@@ -113,12 +121,15 @@ struct decision policy_decide(const GPtrArray *findings, const struct situation 
             sentence = (struct sentence){MIN(sentence.node, NODE_FLAG), JOB_RUN};
         decision.steer |= sentence.node >= NODE_FLAG && !pardoned && should_steer(finding);
         if (sentence.node >= NODE_FLAG
-            && (!decision.cause || gravity(finding, sentence.node) > gravity(decision.cause, decision.node))) {
+            && (!decision.cause
+                || gravity(finding, sentence.node) > gravity(decision.cause, decision.node))) {
             decision.node = sentence.node;
             decision.cause = finding;
             decision.pardoned = pardoned;
         }
-        if (sentence.job > decision.job || (sentence.job > JOB_RUN && sentence.job == decision.job && finding == decision.cause)) {
+        if (sentence.job > decision.job
+            || (sentence.job > JOB_RUN && sentence.job == decision.job
+                && finding == decision.cause)) {
             decision.job = sentence.job;
             decision.job_cause = finding;
         }
@@ -144,7 +155,8 @@ GPtrArray *policy_charges(const GPtrArray *findings, const struct situation *sit
         confirmed.traits &= ~TRAIT_ADVISORY;
         /* The owner of a failure of MPI is open again until other nodes have been asked. */
         confirmed.owner = confirmed.owner == OWNER_UNKNOWN ? OWNER_NODE : confirmed.owner;
-        if (!json_object_get(finding->details, "cause") && pass_sentence(&confirmed, situation).node == NODE_DRAIN)
+        if (!json_object_get(finding->details, "cause")
+            && pass_sentence(&confirmed, situation).node == NODE_DRAIN)
             hostlist_add(ids, finding->kind->id);
     }
     return ids;
@@ -152,17 +164,22 @@ GPtrArray *policy_charges(const GPtrArray *findings, const struct situation *sit
 
 static bool vouches_for(const struct finding *finding, const char *id)
 {
-    const char *prefix = g_str_has_prefix(id, "site.") ? id : g_str_has_prefix(id, "relay.pair") ? "relay.pair" : NULL;
-    bool works = finding->kind->status == STATUS_PASS
-                 || (finding->kind->status == STATUS_WARN && json_object_get(finding->details, "phases"));
+    const char *prefix = g_str_has_prefix(id, "site.")        ? id
+                         : g_str_has_prefix(id, "relay.pair") ? "relay.pair"
+                                                              : NULL;
+    bool works =
+        finding->kind->status == STATUS_PASS
+        || (finding->kind->status == STATUS_WARN && json_object_get(finding->details, "phases"));
 
-    return works && (prefix ? strcmp(finding->kind->id, prefix) == 0
-                            : strncmp(finding->kind->id, id, strcspn(id, ".") + 1) == 0);
+    return works
+           && (prefix ? strcmp(finding->kind->id, prefix) == 0
+                      : strncmp(finding->kind->id, id, strcspn(id, ".") + 1) == 0);
 }
 
 /* A fault that the whole site shares is no reason to keep this node out, unless it is the very one
  * that it was drained for. */
-bool policy_is_cured(const GPtrArray *findings, const struct situation *situation, const char *id, bool proved)
+bool policy_is_cured(const GPtrArray *findings, const struct situation *situation, const char *id,
+                     bool proved)
 {
     bool vouched = !proved;
 

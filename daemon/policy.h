@@ -28,14 +28,16 @@ struct decision {
 };
 
 /* With `imagine`, what would happen if nothing were in observe mode. */
-struct decision policy_decide(const GPtrArray *findings, const struct situation *situation, bool imagine);
+struct decision policy_decide(const GPtrArray *findings, const struct situation *situation,
+                              bool imagine);
 
 /* The ids of all the findings that could drain the node. */
 GPtrArray *policy_charges(const GPtrArray *findings, const struct situation *situation);
 
 /* Whether a node that was drained for the finding `id` is well again, as far as `findings` go. With
  * `proved`, the check in question must also have passed. */
-bool policy_is_cured(const GPtrArray *findings, const struct situation *situation, const char *id, bool proved);
+bool policy_is_cured(const GPtrArray *findings, const struct situation *situation, const char *id,
+                     bool proved);
 
 /* How many nodes of a cluster mpivet may have drained at once. */
 unsigned policy_drain_budget(const struct config *config, unsigned nodes);

@@ -32,7 +32,8 @@ static void set_blocked(int how)
     pthread_sigmask(how, &hangup, NULL);
 }
 
-/* The socket is passed as systemd would pass it,. A second SIGHUP waits until there is a handler again. */
+/* The socket is passed as systemd would pass it,. A second SIGHUP waits until there is a handler
+ * again. */
 static void start_afresh(const struct reload *reload)
 {
     g_autofree char *pid = g_strdup_printf("%d", (int)getpid());
@@ -79,11 +80,13 @@ static gboolean on_hangup(void *data)
     return G_SOURCE_CONTINUE;
 }
 
-void reload_on_hangup(char **arguments, const char *config_path, struct gate *gate, const struct server *server)
+void reload_on_hangup(char **arguments, const char *config_path, struct gate *gate,
+                      const struct server *server)
 {
     struct reload *reload = g_new(struct reload, 1);
 
-    *reload = (struct reload){arguments, g_file_read_link("/proc/self/exe", NULL), config_path, gate, server};
+    *reload = (struct reload){arguments, g_file_read_link("/proc/self/exe", NULL), config_path,
+                              gate, server};
     g_unix_signal_add(SIGHUP, on_hangup, reload);
     set_blocked(SIG_UNBLOCK);
 }

@@ -9,7 +9,8 @@
 #include "daemon/server.h"
 
 /* `arguments` are the daemon's own, as it was started. The socket must be listener_open's. */
-void reload_on_hangup(char **arguments, const char *config_path, struct gate *gate, const struct server *server);
+void reload_on_hangup(char **arguments, const char *config_path, struct gate *gate,
+                      const struct server *server);
 
 /* Sees to the children of the previous life, which are ending. Call it before starting any. */
 void reload_tidy_up(void);

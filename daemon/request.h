@@ -7,7 +7,7 @@
 #include "common/hostlist.h"
 
 enum event {
-    EVENT_ROUTINE, /* the daemon's own; no client can send it */
+    EVENT_ROUTINE,  /* the daemon's own; no client can send it */
     EVENT_RECOVERY, /* the same, on a drained node that looks well */
     EVENT_PROLOG,
     EVENT_EPILOG,

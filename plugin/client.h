@@ -15,7 +15,8 @@
 #include <stddef.h>
 
 #define CLIENT_SOCKET "/run/mpivet/socket"
-/* In the plugin's file, this is followed by the release of Slurm that it was built for, as YY.MM. */
+/* In the plugin's file, this is followed by the release of Slurm that it was built for, as YY.MM.
+ */
 #define CLIENT_RELEASE_MARK "mpivet plugin for Slurm "
 
 #define CLIENT_MAX_REQUEST 131072

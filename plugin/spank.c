@@ -20,7 +20,8 @@ __attribute__((used)) static const struct {
     char mark[sizeof CLIENT_RELEASE_MARK - 1];
     char release[6];
 } built_for = {CLIENT_RELEASE_MARK,
-               {DIGITS(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER)), '.', DIGITS(SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER))}};
+               {DIGITS(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER)), '.',
+                DIGITS(SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER))}};
 
 static int gate(const char *event, int argc, char **argv)
 {

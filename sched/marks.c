@@ -47,12 +47,15 @@ struct node_update marks_update(const struct slurm_node *node, const char *flag,
 
 bool marks_changes_anything(const struct node_update *update)
 {
-    return update->undrain || update->reweigh || update->notes[NOTE_COMMENT] || update->notes[NOTE_EXTRA];
+    return update->undrain || update->reweigh || update->notes[NOTE_COMMENT]
+           || update->notes[NOTE_EXTRA];
 }
 
-bool marks_show(const struct slurm_node *node, const char *flag, bool steer, int64_t deadline, GError **error)
+bool marks_show(const struct slurm_node *node, const char *flag, bool steer, int64_t deadline,
+                GError **error)
 {
     struct node_update update = marks_update(node, flag, steer);
 
-    return !marks_changes_anything(&update) || slurm_update_nodes(node->name, &update, deadline, error);
+    return !marks_changes_anything(&update)
+           || slurm_update_nodes(node->name, &update, deadline, error);
 }

@@ -35,7 +35,8 @@ GPtrArray *slurm_load_nodes(const char *name, int64_t deadline, GError **error)
     return output ? slurm_parse_nodes(output) : NULL;
 }
 
-bool slurm_update_nodes(const char *names, const struct node_update *update, int64_t deadline, GError **error)
+bool slurm_update_nodes(const char *names, const struct node_update *update, int64_t deadline,
+                        GError **error)
 {
     static const char *const fields[NOTE_COUNT] = {"Comment=", "Extra="};
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
@@ -60,7 +61,8 @@ bool slurm_update_nodes(const char *names, const struct node_update *update, int
 
 bool slurm_is_idle(const char *node, uint32_t job, int64_t deadline)
 {
-    const char *argv[] = {"squeue", "--all", "--noheader", "--nodelist", node, "-O", "JobID:", NULL};
+    const char *argv[] = {"squeue", "--all", "--noheader", "--nodelist",
+                          node,     "-O",    "JobID:",     NULL};
     g_autofree char *output = run(argv, deadline, NULL);
     g_autofree char *own = g_strdup_printf("%u", job);
 
@@ -99,7 +101,8 @@ bool slurm_load_exclusions(struct slurm_job *job, int64_t deadline, GError **err
 bool slurm_exclude(const struct slurm_job *job, const char *node, int64_t deadline, GError **error)
 {
     g_autofree char *id = g_strconcat("JobId=", job->address, NULL);
-    g_autofree char *list = g_strconcat("ExcNodeList=", node, job->excluded ? "," : NULL, job->excluded, NULL);
+    g_autofree char *list =
+        g_strconcat("ExcNodeList=", node, job->excluded ? "," : NULL, job->excluded, NULL);
 
     return change((const char *[]){"scontrol", "update", id, list, NULL}, deadline, error);
 }

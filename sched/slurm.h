@@ -59,7 +59,8 @@ struct node_update {
 /* A list of struct slurm_node: the one called `name`, or all with NULL. */
 GPtrArray *slurm_load_nodes(const char *name, int64_t deadline, GError **error);
 
-bool slurm_update_nodes(const char *names, const struct node_update *update, int64_t deadline, GError **error);
+bool slurm_update_nodes(const char *names, const struct node_update *update, int64_t deadline,
+                        GError **error);
 
 /* Whether the controller says that `node` has no job but `job`, which may be 0. */
 bool slurm_is_idle(const char *node, uint32_t job, int64_t deadline);

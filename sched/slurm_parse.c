@@ -44,8 +44,9 @@ static void read_state(struct slurm_node *node, const char *state)
 {
     static const char *const out[] = {"DRAIN", "DOWN", "FAIL", NULL};
     static const char *const ordinary[] = {
-        "IDLE",  "ALLOCATED",   "MIXED",   "COMPLETING",   "PLANNED",        "RESERVED",       "MAINTENANCE",
-        "CLOUD", "POWERING_UP", "BLOCKED", "DYNAMIC_NORM", "DYNAMIC_FUTURE", "NOT_RESPONDING", "PERFCTRS", NULL};
+        "IDLE",         "ALLOCATED",      "MIXED",          "COMPLETING",  "PLANNED",
+        "RESERVED",     "MAINTENANCE",    "CLOUD",          "POWERING_UP", "BLOCKED",
+        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "NOT_RESPONDING", "PERFCTRS",    NULL};
     g_auto(GStrv) words = g_strsplit(state, "+", -1);
     bool plain = true;
 

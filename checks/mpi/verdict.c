@@ -133,6 +133,10 @@ bool verdict_blames_resources(const struct transcript *run)
     g_autofree char *words = g_strjoin(" ", run->problem ? run->problem : "", run->output, NULL);
     g_autofree char *valid = g_utf8_make_valid(words, -1);
 
+    /* Users can also take the names that a library will want for its segments. */
+    if (run->phase > PHASE_LOAD
+        && (strstr(valid, "Permission denied") || strstr(valid, "File exists")))
+        return true;
     return g_regex_match_simple(
         "No space left|not enough (space|memory)|allocate (shared "
         ")?memory|out.of.(memory|resource)|"

@@ -219,7 +219,8 @@ static struct flight *start(struct comparer *comparer, const struct visit *visit
     return flight_join(comparer->mesh->flights, key, &work, errand);
 }
 
-static void apply(struct comparer *comparer, const struct visit *visit, struct flight *flight, struct finding *finding)
+static void apply(struct comparer *comparer, const struct visit *visit, struct flight *flight,
+                  struct finding *finding)
 {
     bool awaited = flight && is_decisive(finding, visit);
     const struct verdict *fresh = awaited ? flight_wait(flight, visit->deadline + GRACE) : NULL;

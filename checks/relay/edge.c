@@ -23,9 +23,14 @@ struct edge *edge_create(const char *from, const char *to)
 
 struct edge *edge_copy(const struct edge *edge)
 {
-    g_autoptr(json_t) json = edge_to_json(edge);
-    struct edge *copy = edge_from_json(edge->from, json);
+    struct edge *copy = edge_create(edge->from, edge->to);
 
+    edge_conclude(copy, edge->result, edge->layers, "%s", edge->detail);
+    for (int end = 0; end < 2; end++) {
+        copy->views[end] = edge->views[end];
+        copy->view_details[end] = g_strdup(edge->view_details[end]);
+    }
+    copy->omission = g_strdup(edge->omission);
     copy->profile = json_deep_copy(edge->profile);
     copy->output = json_deep_copy(edge->output);
     return copy;
@@ -40,6 +45,7 @@ void edge_destroy(struct edge *edge)
     g_free(edge->detail);
     g_free(edge->view_details[0]);
     g_free(edge->view_details[1]);
+    g_free(edge->omission);
     json_decref(edge->profile);
     json_decref(edge->output);
     g_free(edge);

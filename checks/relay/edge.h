@@ -35,6 +35,7 @@ struct edge {
 
     /* Only at `from`, and each may be NULL. */
     json_t *profile; /* of `to` */
+    char *omission;  /* why RDMA, though it is the fabric, cannot be tested on these nodes */
     json_t *output;  /* lines that MPI printed */
 };
 

@@ -13,7 +13,7 @@
 #include "common/hostlist.h"
 
 /* For doubts that may last for days, and must not cost every job the wait for a dead witness. */
-#define BRIEFLY (250 * MILLISECOND)
+#define BRIEFLY (500 * MILLISECOND)
 
 /* How many nodes take part. Pair proofs are dear, so they get the fewest that can settle it. */
 struct breadth {

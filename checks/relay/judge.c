@@ -12,6 +12,7 @@
 static const struct finding_kind links = {"relay.links", STATUS_PASS};
 static const struct finding_kind pair = {"relay.pair", STATUS_PASS};
 static const struct finding_kind pair_skipped = {"relay.pair-skipped", STATUS_SKIP};
+static const struct finding_kind rdma_skipped = {"relay.rdma-skipped", STATUS_SKIP};
 static const struct finding_kind silent = {
     "relay.silent", STATUS_UNKNOWN, OWNER_UNKNOWN,
     "run mpivetd and munged there, with the same key, clock and release, and open peer_port",
@@ -168,6 +169,10 @@ static void judge_partner(GPtrArray *findings, const struct inquiry *inquiry,
             last);
     else
         add_silent(findings, last);
+    if (last->omission)
+        describe(judge_add(findings, &rdma_skipped, OWNER_NONE, NULL,
+                           "RDMA is left to the pair proofs with", last->to),
+                 &(struct edge){.detail = last->omission});
 }
 
 GPtrArray *judge_inquiry(const struct inquiry *inquiry)

@@ -46,6 +46,7 @@ static json_t *describe_kind(const struct site *site)
     return json_stringn(digest, 16);
 }
 
+/* Of the findings on a stack, only those on a gate stack could drain, and so need an idle node. */
 static json_t *describe_stacks(const GPtrArray *findings)
 {
     json_t *stacks = json_object();

@@ -105,8 +105,9 @@ void tally_clear(struct tally *tally)
 /* The node is looked at afresh: when many fail in the same instant, none knows it yet. */
 bool poll_serve(struct mesh *mesh, struct channel *channel, const json_t *request, GError **error)
 {
-    int64_t patience =
-        CLAMP(member_number(request, "patience_ms"), GLANCE_PATIENCE / MILLISECOND, HOUR / MILLISECOND) * MILLISECOND;
+    int64_t patience = CLAMP(member_number(request, "patience_ms"), GLANCE_PATIENCE / MILLISECOND,
+                             HOUR / MILLISECOND)
+                       * MILLISECOND;
     struct visit visit = {OCCASION_GLANCE, g_get_monotonic_time() + patience,
                           json_string_value(json_object_get(request, "doubted"))};
     g_autoptr(GPtrArray) findings = checker_run(mesh->checker, &visit);

@@ -19,6 +19,7 @@ struct exchange {
     int answers[MAX_RAILS];
     char *problems[MAX_RAILS];
     char *obstacle;
+    bool unsupported; /* the obstacle will always be there */
 };
 
 static bool has_carried(const struct site *site, const struct port *port)
@@ -110,8 +111,10 @@ static void take_line(struct exchange *exchange, const char *line)
 
     if (g_strv_length(words) != 4)
         return;
-    if (strcmp(words[1], "cannot") == 0 && !exchange->obstacle)
+    if (strcmp(words[2], "-") == 0 && !exchange->obstacle) {
         exchange->obstacle = g_strdup(words[3]);
+        exchange->unsupported = strcmp(words[1], "absent") == 0;
+    }
     if (!g_ascii_string_to_unsigned(words[2], 10, 0, exchange->ours->len - 1, &rail, NULL))
         return;
     exchange->answers[rail]++;
@@ -153,7 +156,9 @@ static void conclude(const struct site *site, const struct exchange *exchange, b
             memory_keep(site, fact, "carried RDMA");
         }
     }
-    if (exchange->obstacle || (!works && broken < 0))
+    if (exchange->unsupported)
+        edge->omission = g_strdup(exchange->obstacle);
+    else if (exchange->obstacle || (!works && broken < 0))
         edge_conclude(edge, RESULT_UNTESTED, 0, "TCP works, but RDMA was not tested: %s",
                       exchange->obstacle ? exchange->obstacle : "the test was too slow");
     else if (broken >= 0 && (strict || !works))
@@ -181,7 +186,7 @@ void rails_test(struct mesh *mesh, const json_t *own, struct edge *edge)
 {
     g_autoptr(GPtrArray) ours = rails_in(own);
     g_autoptr(GPtrArray) theirs = rails_in(edge->profile);
-    struct exchange exchange = {ours, theirs};
+    struct exchange exchange = {ours, theirs, .unsupported = !WITH_VERBS};
     g_autoptr(GError) error = NULL;
     g_autofree char *output = NULL;
 

@@ -16,7 +16,7 @@
 #include "checks/relay/mesh.h"
 #include "common/peer/address.h"
 
-#define MAX_CALLERS (2 * PATHS_MAX)
+#define MAX_CALLERS ((size_t)2 * PATHS_MAX)
 #define MAX_PAYLOAD (256 * KIB)
 #define MAX_PORT_TRIES 256
 

@@ -16,7 +16,8 @@ struct command {
     struct finding_kind kinds[ENDINGS];
 };
 
-static void add_finding(GPtrArray *findings, const struct command *command, int status, const char *output)
+static void add_finding(GPtrArray *findings, const struct command *command, int status,
+                        const char *output)
 {
     const char *name = command->subject.site_check->name;
     json_t *lines = verdict_output_lines(output);
@@ -26,7 +27,8 @@ static void add_finding(GPtrArray *findings, const struct command *command, int 
     if (status == 0)
         finding = findings_add(findings, &command->kinds[PASSED], "%s passes", name);
     else if (status > 0 && status < FIRST_SHELL_STATUS)
-        finding = findings_add(findings, &command->kinds[FAILED], "%s fails%s%s", name, first ? ": " : "", first ? first : "");
+        finding = findings_add(findings, &command->kinds[FAILED], "%s fails%s%s", name,
+                               first ? ": " : "", first ? first : "");
     else
         finding = findings_add(findings, &command->kinds[NO_RESULT], "%s gave no result", name);
     if (status < 0)
@@ -41,22 +43,27 @@ static void add_finding(GPtrArray *findings, const struct command *command, int 
 static void prove(const struct subject *subject, struct proof *proof, bool background)
 {
     const struct command *command = (const struct command *)subject;
-    g_autofree char *output = NULL;
-    int status = 1;
+    const char *line = subject->site_check->command;
+    int64_t timeout = subject->site->config->proof_timeout;
+    char *output = NULL;
+    int status = 0;
 
     if (geteuid() != 0) {
         struct finding *finding =
-            findings_add(proof->findings, &command->kinds[SKIPPED], "%s is run for root only", subject->site_check->name);
+            findings_add(proof->findings, &command->kinds[SKIPPED], "%s is run for root only",
+                         subject->site_check->name);
 
         finding_observed(finding, "uid %u", geteuid());
         finding_expected(finding, "nothing");
         return;
     }
-    for (int tries = 0; tries < 2 && status > 0; tries++) {
-        g_clear_pointer(&output, g_free);
-        status = helper_run_command(subject->site_check->command, "", subject->site->config->proof_timeout, &output);
+    status = helper_run_command(line, "", timeout, &output);
+    if (status > 0) {
+        g_free(output);
+        status = helper_run_command(line, "", timeout, &output);
     }
     add_finding(proof->findings, command, status, output);
+    g_free(output);
 }
 
 static void *create(const struct site *site, GPtrArray *subjects)
@@ -78,7 +85,8 @@ static void *create(const struct site *site, GPtrArray *subjects)
                 [SKIPPED] = {id, STATUS_SKIP},
                 [PENDING] = {id, STATUS_UNKNOWN, OWNER_UNKNOWN, "ask again in a few seconds",
                              TRAIT_NO_VERDICT | TRAIT_PENDING | TRAIT_ADVISORY},
-                [STUCK] = {id, STATUS_UNKNOWN, OWNER_UNKNOWN, "`ps -eo stat,cmd` shows waiters in state D"},
+                [STUCK] = {id, STATUS_UNKNOWN, OWNER_UNKNOWN,
+                           "`ps -eo stat,cmd` shows waiters in state D"},
             },
         };
         g_ptr_array_add(subjects, &command->subject);

@@ -21,8 +21,8 @@ static const struct finding_kind overruled = {
     "config.overruled", STATUS_WARN, OWNER_STACK,
     "write `node: flag`: only a failure or warning that is the node's or a stack's can drain"};
 
-void audit_add(GPtrArray *findings, const struct finding_kind *kind, const char *summary, const char *observed,
-               const char *expected)
+void audit_add(GPtrArray *findings, const struct finding_kind *kind, const char *summary,
+               const char *observed, const char *expected)
 {
     struct finding *finding = findings_add(findings, kind, "%s", summary);
 
@@ -42,10 +42,12 @@ static void audit_munge(GPtrArray *findings)
               munge_strerror(result), "a credential that decodes");
 }
 
-static void audit_patterns(GPtrArray *findings, guint rule, const char *key, char **patterns, GPtrArray *known)
+static void audit_patterns(GPtrArray *findings, guint rule, const char *key, char **patterns,
+                           GPtrArray *known)
 {
     for (; patterns && *patterns; patterns++) {
-        g_autofree char *summary = g_strdup_printf("rule %u: %s %s matches nothing", rule + 1, key, *patterns);
+        g_autofree char *summary =
+            g_strdup_printf("rule %u: %s %s matches nothing", rule + 1, key, *patterns);
         g_autofree char *nearest = NULL;
         bool found = false;
 
@@ -54,13 +56,17 @@ static void audit_patterns(GPtrArray *findings, guint rule, const char *key, cha
         if (found)
             continue;
         g_ptr_array_add(known, NULL);
-        nearest = known->len > 1 ? g_strconcat("the nearest is ", text_nearest(*patterns, (const char **)known->pdata), NULL) : g_strdup("there is none at all");
+        nearest = known->len > 1 ? g_strconcat(
+                      "the nearest is ", text_nearest(*patterns, (const char **)known->pdata), NULL)
+                                 : g_strdup("there is none at all");
         g_ptr_array_remove_index(known, known->len - 1);
-        audit_add(findings, &unmatched, summary, nearest, "something that exists, as seen from this node");
+        audit_add(findings, &unmatched, summary, nearest,
+                  "something that exists, as seen from this node");
     }
 }
 
-static void audit_hosts(GPtrArray *findings, const char *what, guint index, const char *hosts, GHashTable *nodes)
+static void audit_hosts(GPtrArray *findings, const char *what, guint index, const char *hosts,
+                        GHashTable *nodes)
 {
     g_autoptr(GPtrArray) names = hosts && nodes ? hostlist_expand(hosts, NULL) : NULL;
     g_autoptr(GPtrArray) strangers = hostlist_new();
@@ -91,11 +97,14 @@ static GPtrArray *list_ids(const struct config *config)
     for (size_t i = 0; finding_ids[i]; i++)
         hostlist_add(ids, finding_ids[i]);
     for (guint i = 0; config->site_checks && i < config->site_checks->len; i++)
-        g_ptr_array_add(ids, g_strconcat("site.", ((struct site_check *)config->site_checks->pdata[i])->name, NULL));
+        g_ptr_array_add(
+            ids,
+            g_strconcat("site.", ((struct site_check *)config->site_checks->pdata[i])->name, NULL));
     return ids;
 }
 
-static void audit_rules(GPtrArray *findings, const struct config *config, const struct slurm_conf *conf, GHashTable *nodes)
+static void audit_rules(GPtrArray *findings, const struct config *config,
+                        const struct slurm_conf *conf, GHashTable *nodes)
 {
     g_autoptr(GPtrArray) ids = list_ids(config);
     g_autoptr(GPtrArray) checks = hostlist_new();
@@ -109,7 +118,8 @@ static void audit_rules(GPtrArray *findings, const struct config *config, const 
         hostlist_add(stacks, ((struct stack *)found->pdata[i])->name);
     for (guint i = 0; config->rules && i < config->rules->len; i++) {
         const struct rule *rule = config->rules->pdata[i];
-        g_autofree char *summary = g_strdup_printf("rule %u says drain, but can only ever flag", i + 1);
+        g_autofree char *summary =
+            g_strdup_printf("rule %u says drain, but can only ever flag", i + 1);
 
         audit_patterns(findings, i, "check", rule->checks, checks);
         audit_patterns(findings, i, "id", rule->ids, ids);
@@ -117,7 +127,8 @@ static void audit_rules(GPtrArray *findings, const struct config *config, const 
         audit_patterns(findings, i, "partition", partitions ? rule->partitions : NULL, partitions);
         audit_hosts(findings, "rule", i, rule->hosts, nodes);
         if (rule->node == NODE_DRAIN && !can_drain(rule))
-            audit_add(findings, &overruled, summary, "its owner or status never drains", "a rule within the safety rules");
+            audit_add(findings, &overruled, summary, "its owner or status never drains",
+                      "a rule within the safety rules");
     }
 }
 
@@ -140,6 +151,7 @@ GPtrArray *audit_run(const struct config *config)
     if (conf)
         audit_slurm(findings, config, conf);
     else
-        audit_add(findings, &no_slurm, "Slurm's set-up was not checked", error->message, "a slurm.conf");
+        audit_add(findings, &no_slurm, "Slurm's set-up was not checked", error->message,
+                  "a slurm.conf");
     return findings;
 }

@@ -15,7 +15,7 @@ GPtrArray *audit_run(const struct config *config);
 void audit_slurm(GPtrArray *findings, const struct config *config, const struct slurm_conf *conf);
 
 /* Adds a finding, with what was observed and expected. */
-void audit_add(GPtrArray *findings, const struct finding_kind *kind, const char *summary, const char *observed,
-               const char *expected);
+void audit_add(GPtrArray *findings, const struct finding_kind *kind, const char *summary,
+               const char *observed, const char *expected);
 
 #endif

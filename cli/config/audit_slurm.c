@@ -21,10 +21,12 @@ static const struct finding_kind not_connected = {
     "add spank_mpivet.so to plugstack.conf, or slurm-prolog as Prolog=" RESTART};
 static const struct finding_kind twice = {"config.twice", STATUS_WARN, OWNER_STACK,
                                           "keep either the plugin or one hook" RESTART};
-static const struct finding_kind prolog_flags = {"config.prolog-flags", STATUS_FAIL, OWNER_STACK,
-                                                 "set PrologFlags=Alloc,DeferBatch, without NoHold" RESTART};
-static const struct finding_kind run_in_job = {"config.run-in-job", STATUS_FAIL, OWNER_STACK,
-                                               "use the Prolog= and Epilog= hooks instead of the plugin"};
+static const struct finding_kind prolog_flags = {
+    "config.prolog-flags", STATUS_FAIL, OWNER_STACK,
+    "set PrologFlags=Alloc,DeferBatch, without NoHold" RESTART};
+static const struct finding_kind run_in_job = {
+    "config.run-in-job", STATUS_FAIL, OWNER_STACK,
+    "use the Prolog= and Epilog= hooks instead of the plugin"};
 static const struct finding_kind timeout = {"config.timeout", STATUS_FAIL, OWNER_STACK,
                                             "raise it in slurm.conf" RESTART};
 static const struct finding_kind missing = {"config.missing", STATUS_FAIL, OWNER_NODE,
@@ -33,8 +35,9 @@ static const struct finding_kind required = {"config.plugin-required", STATUS_WA
                                              "write `optional` in plugstack.conf"};
 static const struct finding_kind release = {"config.plugin-release", STATUS_FAIL, OWNER_STACK,
                                             "build mpivet again, against this Slurm's headers"};
-static const struct finding_kind unchecked = {"config.plugin-unchecked", STATUS_UNKNOWN, OWNER_UNKNOWN,
-                                              "put Slurm's commands on the PATH, and see that the plugin is readable"};
+static const struct finding_kind unchecked = {
+    "config.plugin-unchecked", STATUS_UNKNOWN, OWNER_UNKNOWN,
+    "put Slurm's commands on the PATH, and see that the plugin is readable"};
 
 static bool has_flag(const struct slurm_conf *conf, const char *flag)
 {
@@ -46,8 +49,9 @@ static bool has_flag(const struct slurm_conf *conf, const char *flag)
 static char *find_plugin(const struct slurm_conf *conf, const char *name)
 {
     const char *listed = slurm_conf_get(conf, "plugindir");
-    g_auto(GStrv) folders =
-        g_strsplit(*listed ? listed : "/usr/local/lib/slurm:/usr/lib64/slurm:/usr/lib/" MULTIARCH "/slurm-wlm", ":", -1);
+    g_auto(GStrv) folders = g_strsplit(
+        *listed ? listed : "/usr/local/lib/slurm:/usr/lib64/slurm:/usr/lib/" MULTIARCH "/slurm-wlm",
+        ":", -1);
 
     for (size_t i = 0; *name != '/' && folders[i]; i++) {
         g_autofree char *path = g_build_filename(folders[i], name, NULL);
@@ -63,22 +67,26 @@ static void audit_release(GPtrArray *findings, const char *path)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, &error);
-    g_autofree char *version = file ? slurm_version(g_get_monotonic_time() + 10 * SECOND, &error) : NULL;
-    const char *mark = file ? memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file), CLIENT_RELEASE_MARK,
-                                     strlen(CLIENT_RELEASE_MARK))
-                            : NULL;
+    g_autofree char *version =
+        file ? slurm_version(g_get_monotonic_time() + 10 * SECOND, &error) : NULL;
+    const char *mark =
+        file ? memmem(g_mapped_file_get_contents(file), g_mapped_file_get_length(file),
+                      CLIENT_RELEASE_MARK, strlen(CLIENT_RELEASE_MARK))
+             : NULL;
     g_autofree char *built = NULL;
     const char *running = NULL;
 
     if (!mark || !version) {
-        audit_add(findings, &unchecked, "the plugin's release was not checked", error ? error->message : "it does not say",
+        audit_add(findings, &unchecked, "the plugin's release was not checked",
+                  error ? error->message : "it does not say",
                   "the release of Slurm that it was built for");
         return;
     }
     built = g_strndup(mark + strlen(CLIENT_RELEASE_MARK), strlen("YY.MM"));
     running = g_strchomp(version) + strcspn(version, G_CSET_DIGITS);
     if (!g_str_has_prefix(running, built)) {
-        g_autofree char *summary = g_strdup_printf("the plugin was built for Slurm %s, so jobs go unchecked", built);
+        g_autofree char *summary =
+            g_strdup_printf("the plugin was built for Slurm %s, so jobs go unchecked", built);
 
         audit_add(findings, &release, summary, version, "the same release");
     }
@@ -93,13 +101,15 @@ static void audit_plugin(GPtrArray *findings, const struct slurm_conf *conf, GPt
 
     for (guint i = 0; lines && i < lines->len; i++) {
         g_auto(GStrv) words = g_regex_split_simple("\\s+", lines->pdata[i], G_REGEX_RAW, 0);
-        g_autofree char *path = words[1] && strstr(words[1], "spank_mpivet") ? find_plugin(conf, words[1]) : NULL;
+        g_autofree char *path =
+            words[1] && strstr(words[1], "spank_mpivet") ? find_plugin(conf, words[1]) : NULL;
 
         if (!path)
             continue;
         g_ptr_array_add(ways, g_strdup(path));
         if (g_ascii_strcasecmp(words[0], "optional") != 0)
-            audit_add(findings, &required, "Slurm drains a node on which the plugin does not load", lines->pdata[i], "optional");
+            audit_add(findings, &required, "Slurm drains a node on which the plugin does not load",
+                      lines->pdata[i], "optional");
         if (access(path, F_OK) < 0)
             audit_add(findings, &missing, "the plugin is not installed here", path, "a file");
         else
@@ -116,23 +126,28 @@ static bool calls_hook(const char *path)
         return false;
     text[fread(text, 1, MAX_SCRIPT, file)] = '\0';
     fclose(file);
-    return g_regex_match_simple("^[^#\\n]*mpivet[^#\\n]*slurm-prolog", text, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    return g_regex_match_simple("^[^#\\n]*mpivet[^#\\n]*slurm-prolog", text,
+                                G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
-/* Prolog= may be a pattern, may be given more than once, and may be a script that calls the hook. */
+/* Prolog= may be a pattern, may be given more than once, and may be a script that calls the hook.
+ */
 static void audit_hooks(GPtrArray *findings, const struct slurm_conf *conf, GPtrArray *ways)
 {
     static const char *const keys[] = {"prolog", "epilog", "healthcheckprogram"};
 
     for (guint i = 0; i < conf->lines->len * G_N_ELEMENTS(keys); i++) {
-        const char *pattern = g_environ_getenv(conf->lines->pdata[i / G_N_ELEMENTS(keys)], keys[i % G_N_ELEMENTS(keys)]);
+        const char *pattern = g_environ_getenv(conf->lines->pdata[i / G_N_ELEMENTS(keys)],
+                                               keys[i % G_N_ELEMENTS(keys)]);
         bool is_prolog = i % G_N_ELEMENTS(keys) == 0;
         glob_t found = {0};
 
         if (!pattern)
             continue;
         if (glob(pattern, 0, NULL, &found) != 0 && strstr(pattern, "mpivet/slurm-"))
-            audit_add(findings, &missing, "a hook is not installed here, for which Slurm drains the node", pattern, "a program");
+            audit_add(findings, &missing,
+                      "a hook is not installed here, for which Slurm drains the node", pattern,
+                      "a program");
         for (size_t j = 0; is_prolog && j < found.gl_pathc; j++) {
             g_autofree char *real = realpath(found.gl_pathv[j], NULL);
 
@@ -143,33 +158,38 @@ static void audit_hooks(GPtrArray *findings, const struct slurm_conf *conf, GPtr
     }
 }
 
-static void audit_timeouts(GPtrArray *findings, const struct config *config, const struct slurm_conf *conf)
+static void audit_timeouts(GPtrArray *findings, const struct config *config,
+                           const struct slurm_conf *conf)
 {
     static const char *const keys[] = {"PrologEpilogTimeout", "PrologTimeout", "EpilogTimeout"};
     const char *start = slurm_conf_get(conf, "batchstarttimeout");
     const char *message = slurm_conf_get(conf, "messagetimeout");
     /* Slurm counts a batch job lost if it has not started after this long. */
-    int64_t lost = (*start ? g_ascii_strtoll(start, NULL, 10) : 10) + MIN(10, *message ? g_ascii_strtoll(message, NULL, 10) : 10);
+    int64_t lost = (*start ? g_ascii_strtoll(start, NULL, 10) : 10)
+                   + MIN(10, *message ? g_ascii_strtoll(message, NULL, 10) : 10);
 
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_autofree char *lower = g_ascii_strdown(keys[i], -1);
         const char *value = slurm_conf_get(conf, lower);
-        g_autofree char *summary = g_strconcat(keys[i], " is so short that Slurm could drain a node that mpivet is checking", NULL);
+        g_autofree char *summary = g_strconcat(
+            keys[i], " is so short that Slurm could drain a node that mpivet is checking", NULL);
         int64_t seconds = g_ascii_strtoll(value, NULL, 10);
 
         if (seconds > 0 && seconds <= LONGEST_GATE)
             audit_add(findings, &timeout, summary, value, "more than 15 s");
     }
     if (lost <= config->deadline / SECOND + 1)
-        audit_add(findings, &timeout, "BatchStartTimeout is so short that Slurm could count a job lost in its gate", start,
-                  "with MessageTimeout (up to 10 s), well above mpivet's deadline");
+        audit_add(findings, &timeout,
+                  "BatchStartTimeout is so short that Slurm could count a job lost in its gate",
+                  start, "with MessageTimeout (up to 10 s), well above mpivet's deadline");
 }
 
 void audit_slurm(GPtrArray *findings, const struct config *config, const struct slurm_conf *conf)
 {
     g_autoptr(GPtrArray) ways = hostlist_new();
     g_autofree char *all = NULL;
-    bool allocates = has_flag(conf, "Alloc") || has_flag(conf, "Contain") || has_flag(conf, "X11") || has_flag(conf, "RunInJob");
+    bool allocates = has_flag(conf, "Alloc") || has_flag(conf, "Contain") || has_flag(conf, "X11")
+                     || has_flag(conf, "RunInJob");
     guint before = findings->len;
     guint plugins = 0;
 
@@ -177,17 +197,23 @@ void audit_slurm(GPtrArray *findings, const struct config *config, const struct 
     plugins = ways->len;
     audit_hooks(findings, conf, ways);
     if (plugins > 0 && has_flag(conf, "RunInJob") && ways->len == plugins)
-        audit_add(findings, &run_in_job, "with RunInJob, Slurm does not call the plugin", slurm_conf_get(conf, "prologflags"), "hooks");
+        audit_add(findings, &run_in_job, "with RunInJob, Slurm does not call the plugin",
+                  slurm_conf_get(conf, "prologflags"), "hooks");
     if (!allocates || !has_flag(conf, "DeferBatch") || has_flag(conf, "NoHold"))
         audit_add(findings, &prolog_flags, "a job can start before all its nodes have been checked",
-                  *slurm_conf_get(conf, "prologflags") ? slurm_conf_get(conf, "prologflags") : "no PrologFlags", "Alloc,DeferBatch");
+                  *slurm_conf_get(conf, "prologflags") ? slurm_conf_get(conf, "prologflags")
+                                                       : "no PrologFlags",
+                  "Alloc,DeferBatch");
     audit_timeouts(findings, config, conf);
     g_ptr_array_add(ways, NULL);
     all = g_strjoinv(", ", (char **)ways->pdata);
     if (ways->len == 1)
-        audit_add(findings, &not_connected, "Slurm does not call mpivet", conf->path, "the plugin or a Prolog= hook");
+        audit_add(findings, &not_connected, "Slurm does not call mpivet", conf->path,
+                  "the plugin or a Prolog= hook");
     else if (ways->len > 2)
         audit_add(findings, &twice, "every job is checked more than once", all, "one of them");
     else if (findings->len == before)
-        audit_add(findings, &connected, "Slurm calls mpivet before every job, with the right flags and timeouts", all, "one way in");
+        audit_add(findings, &connected,
+                  "Slurm calls mpivet before every job, with the right flags and timeouts", all,
+                  "one way in");
 }

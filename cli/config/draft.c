@@ -22,7 +22,8 @@ static bool learn_stack(struct stack *stack, const GPtrArray *findings)
 {
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *finding = findings->pdata[i];
-        const char *transport = member_text(json_object_get(finding->details, "transport"), "off_node");
+        const char *transport =
+            member_text(json_object_get(finding->details, "transport"), "off_node");
 
         if (g_strcmp0(finding->stack, stack->name) != 0)
             continue;
@@ -30,7 +31,8 @@ static bool learn_stack(struct stack *stack, const GPtrArray *findings)
             stack->transport = TRANSPORT_RDMA;
         stack->gate &= finding->kind->status <= STATUS_WARN;
         if (finding->kind->status >= STATUS_WARN)
-            printf("# Look into this first. %s: %s (%s)\n", stack->name, finding->summary, finding->kind->id);
+            printf("# Look into this first. %s: %s (%s)\n", stack->name, finding->summary,
+                   finding->kind->id);
     }
     return stack->transport == TRANSPORT_RDMA;
 }
@@ -47,7 +49,8 @@ static void print_ports(const struct site *site, bool rdma)
             json_array_append_new(names, json_string(port->name));
     }
     if (json_array_size(names) > 0)
-        print_setting("These RDMA ports are up here. A node without one of them is drained, so remove any that\n"
+        print_setting("These RDMA ports are up here. A node without one of them is drained, so "
+                      "remove any that\n"
                       "# MPI does not use, and give other kinds of node a group of their own.",
                       "ports", g_steal_pointer(&names));
 }
@@ -67,8 +70,9 @@ void draft_print(const struct site *site, const char *node)
         rdma |= learn_stack(stacks->pdata[i], findings);
     learnt.stacks = stacks;
     settings = config_to_json(&learnt);
-    print_setting("Change this to enforce once `mpivet status` shows only what you would want done.", "mode",
-                  json_string("observe"));
+    print_setting(
+        "Change this to enforce once `mpivet status` shows only what you would want done.", "mode",
+        json_string("observe"));
     print_ports(site, rdma);
     if (stacks->len > 0)
         print_setting("For a module, add  - {name: NAME, setup: module load NAME}", "stacks",

@@ -28,7 +28,8 @@ static void print_value(const json_t *value)
         }
         putchar(']');
     } else if (json_is_string(value)
-               && g_regex_match_simple("^(?!null$)[\\w/][\\w/.*-]*$", json_string_value(value), G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0)) {
+               && g_regex_match_simple("^(?!null$)[\\w/][\\w/.*-]*$", json_string_value(value),
+                                       G_REGEX_DOLLAR_ENDONLY | G_REGEX_RAW, 0)) {
         fputs(json_string_value(value), stdout);
     } else {
         json_dumpf(value, stdout, JSON_ENCODE_ANY);

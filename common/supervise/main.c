@@ -3,7 +3,8 @@
  *   supervise [-l SOFT:HARD] [-n SOFT:HARD] [-s DIR] [-t SECONDS] [-b] [-r] PROGRAM [ARG...]
  *
  * -l and -n set the memlock and open-file limits, -s makes a scratch folder in DIR, -b lowers
- * the priority, and -r keeps root. The helper's life ends when it exits, when stdin closes, on SIGTERM or after -t.
+ * the priority, and -r keeps root. The helper's life ends when it exits, when stdin closes, on
+ * SIGTERM or after -t.
  */
 #include <err.h>
 #include <errno.h>

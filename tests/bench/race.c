@@ -3,7 +3,8 @@
  *   race ROUNDS LABEL=COMMAND...
  *
  * The first command is the baseline. The command "request" is the plugin's own code, called in
- * this process. Prints the median and 99th percentile of each, and its ratio to the baseline.
+ * this process; with sockets as its arguments, on all of those daemons at once. Prints the median
+ * and 99th percentile of each, and its ratio to the baseline.
  */
 #include <err.h>
 #include <fcntl.h>
@@ -24,17 +25,36 @@ struct runner {
     GArray *times;
 };
 
+static void *request(void *socket_path)
+{
+    char reply[256];
+
+    if (client_gate(socket_path, "prolog", reply, sizeof reply) < 0
+        || strcmp(reply, "done pass") != 0)
+        errx(EXIT_FAILURE, "the gate did not pass: %s", reply);
+    return NULL;
+}
+
+static void request_all(char **sockets)
+{
+    g_autoptr(GPtrArray) threads = g_ptr_array_new();
+
+    if (!*sockets)
+        request(CLIENT_SOCKET);
+    for (; *sockets; sockets++)
+        g_ptr_array_add(threads, g_thread_new("request", request, *sockets));
+    for (guint i = 0; i < threads->len; i++)
+        g_thread_join(threads->pdata[i]);
+}
+
 static void run_once(char **argv)
 {
     posix_spawn_file_actions_t actions;
-    char reply[256];
     int status = 0;
     pid_t pid = 0;
 
     if (strcmp(argv[0], "request") == 0) {
-        if (client_gate(CLIENT_SOCKET, "prolog", reply, sizeof reply) < 0
-            || strcmp(reply, "done pass") != 0)
-            errx(EXIT_FAILURE, "the gate did not pass: %s", reply);
+        request_all(argv + 1);
         return;
     }
     posix_spawn_file_actions_init(&actions);

@@ -22,7 +22,8 @@ int main(int argc, char **argv)
         if (!nodes)
             return EXIT_FAILURE;
         for (guint turn = 0; turn < JOBS * nodes->len; turn++) {
-            g_autoptr(GPtrArray) partners = partners_of(nodes, turn % nodes->len, 1 + turn / nodes->len);
+            g_autoptr(GPtrArray) partners =
+                partners_of(nodes, turn % nodes->len, 1 + turn / nodes->len);
 
             most = MAX(most, partners->len);
             sum += partners->len;

@@ -107,7 +107,10 @@ start_on_fake_ports() {
     eventually job_is "$job" COMPLETED
     same "$(drained) $(job_field "$job" restartcnt)" "n1 0"
     node_noted n1 Reason "mpivet: RDMA port mlx5_0:1 is down (fabric.port-down)"
+    put $port/state '4: ACTIVE'
+    gate n1
     on ctl scontrol update nodename=n1 state=resume
+    put $port/state '1: DOWN'
     all_idle() { [[ $(on ctl sinfo -h -o '%t %D') == "idle 3" ]]; }
     eventually all_idle
     job=$(submit -N2 --wrap true)

@@ -42,7 +42,7 @@ odd_one() { printf '%s\n' 'groups:' "- {hosts: $1, env: {$2}}" >>"$LAB_DIR/etc/m
     LAB_CONFIG='stacks: []' lab_up mesh 3
     stacks 'mpich43 mpich5'
     configure 'proof_timeout: 5s' "stacks: [{name: mpich, prefix: $conda/mpich43, launcher: none}]"
-    on n2 mount --bind $conda/mpich5 $conda/mpich43
+    on n2 mount --bind "$conda/mpich5" "$conda/mpich43"
     restart n1 n2 n3
     together 'n[1-2]' n1 n2
     daemon_reports n2 relay.version-differs '.owner == "node" and .peers == ["n1"] and (.observed | test("MPICH 5.* on n2, MPICH 4.3.* on n1"))'

@@ -100,6 +100,7 @@ request() {
     done
     touch "$LAB_DIR/work/done"
     wait $flood
+    # shellcheck disable=SC2016
     (($(on n1 sh -c 'ls /proc/$(cat /run/mpivetd.pid)/fd | wc -l') < 200))
 }
 
@@ -108,8 +109,8 @@ storm() {
     local node pids=()
     for node in n{1..4}; do
         # shellcheck disable=SC2016
-        on $node bash -c 'for i in {1..6}; do for list in n[1-4] n4,n3,n2,n1 "$0,n1,n2" "n3,$0,n4"; do
-            SLURM_JOB_NODELIST=$list mpivet hook slurm-prolog & done; done; wait' $node >"$LAB_DIR/work/$node.said" 2>&1 &
+        on "$node" bash -c 'for i in {1..6}; do for list in n[1-4] n4,n3,n2,n1 "$0,n1,n2" "n3,$0,n4"; do
+            SLURM_JOB_NODELIST=$list mpivet hook slurm-prolog & done; done; wait' "$node" >"$LAB_DIR/work/$node.said" 2>&1 &
         pids+=($!)
     done
     wait "${pids[@]}"
@@ -120,7 +121,7 @@ storm() {
     lab_up plugin 4
     storm
     for node in n{1..4}; do
-        daemon_status $node
+        daemon_status "$node"
         json '.status == "pass"'
     done
     firewall n2 ip saddr 10.78.0.3 drop

@@ -63,7 +63,8 @@ TEST(a_bad_config_names_the_line_and_the_cause)
          ":3: unknown key \"libary\"; the nearest is \"library\""},
         {"stacks:\n- library: /l", ":2: this entry needs a name"},
         {"stacks:\n- name: a", "needs a library, prefix or setup"},
-        {"stacks: [{name: a, prefix: /p}, {name: a, prefix: /q}]", "an earlier entry has the same name"},
+        {"stacks: [{name: a, prefix: /p}, {name: a, prefix: /q}]",
+         "an earlier entry has the same name"},
         {"stacks: [{name: a;b, prefix: /p}]", "letters, digits"},
         {"stacks: [{name: a, prefix: /p, env: {A=1}}]", "write NAME: value"},
         {"stacks: &s [*s]", "expected \"key: value\""},
@@ -96,13 +97,14 @@ TEST(a_bad_config_names_the_line_and_the_cause)
 
 TEST(the_groups_that_hold_the_node_override_the_rest_wherever_they_stand)
 {
-    g_autoptr(Config) config = load("groups:\n"
-                                    "- hosts: n[1-3]\n  shm_min_size: 1G\n  env: {A: group}\n"
-                                    "- {hosts: [n7, n8], tmpdir: /other}\n"
-                                    "- {hosts: n2, ports: mlx5_1:1}\n"
-                                    "shm_min_size: 64M\nenv: {A: all, B: all}\nports: mlx5_0:1\n"
-                                    "rules: [{hosts: n1, node: flag}, {hosts: 'n[2-3]', node: flag}]",
-                                    NULL);
+    g_autoptr(Config) config =
+        load("groups:\n"
+             "- hosts: n[1-3]\n  shm_min_size: 1G\n  env: {A: group}\n"
+             "- {hosts: [n7, n8], tmpdir: /other}\n"
+             "- {hosts: n2, ports: mlx5_1:1}\n"
+             "shm_min_size: 64M\nenv: {A: all, B: all}\nports: mlx5_0:1\n"
+             "rules: [{hosts: n1, node: flag}, {hosts: 'n[2-3]', node: flag}]",
+             NULL);
 
     assert_int_equal(config->shm_min_size, 1024 * MIB);
     assert_string_equal(config->tmpdir, "/tmp");
@@ -118,9 +120,10 @@ TEST(sizes_times_and_rules_read_the_same_in_any_spelling)
     g_autoptr(Config) plain = load("shm_min_size: 64M\nboot_grace: 90s\nproof_max_age: 1h\n"
                                    "port_range: 50000-50100\nrules: [{owner: node, node: flag}]",
                                    NULL);
-    g_autoptr(Config) typed = load("SHM-MIN-SIZE: 64 MiB\r\nBoot_Grace: 1.5 min\r\nproof_max_age: 3600\r\n"
-                                   "port_range: 50000 - 50100\r\nRules:\r\n- Owner: [node]\r\n  NODE: Flag\r\n",
-                                   NULL);
+    g_autoptr(Config) typed =
+        load("SHM-MIN-SIZE: 64 MiB\r\nBoot_Grace: 1.5 min\r\nproof_max_age: 3600\r\n"
+             "port_range: 50000 - 50100\r\nRules:\r\n- Owner: [node]\r\n  NODE: Flag\r\n",
+             NULL);
     g_autoptr(json_t) first = config_to_json(plain);
     g_autoptr(json_t) second = config_to_json(typed);
 

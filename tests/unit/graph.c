@@ -13,8 +13,12 @@ static enum culprit blame(const char *tests)
         char result = words[i][1];
         struct edge *edge = edge_create((char[]){words[i][0], 0}, words[i] + 2);
 
-        edge->result = result == '-' ? RESULT_UNREACHABLE : result == '?' ? RESULT_SILENT : RESULT_PASSED;
-        edge->layers = result == '-' ? LAYER_TCP : result == '+' ? LAYER_LAUNCH | LAYER_TCP : LAYER_LAUNCH;
+        edge->result = result == '-'   ? RESULT_UNREACHABLE
+                       : result == '?' ? RESULT_SILENT
+                                       : RESULT_PASSED;
+        edge->layers = result == '-'   ? LAYER_TCP
+                       : result == '+' ? LAYER_LAUNCH | LAYER_TCP
+                                       : LAYER_LAUNCH;
         g_ptr_array_add(edges, edge);
     }
     return graph_blame(edges, edges->pdata[0]);

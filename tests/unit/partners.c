@@ -16,11 +16,13 @@ TEST(partners_pick_each_other_and_are_few)
 
             assert_string_equal(partners->pdata[0], nodes->pdata[(index + 1) % nodes->len]);
             assert_true(hostlist_find(partners, nodes->pdata[index]) < 0);
-            assert_true(nodes->len <= PARTNERS_ALL_PAIRS ? partners->len == nodes->len - 1
-                                                         : partners->len <= g_bit_storage(nodes->len) + 6);
+            assert_true(nodes->len <= PARTNERS_ALL_PAIRS
+                            ? partners->len == nodes->len - 1
+                            : partners->len <= g_bit_storage(nodes->len) + 6);
             for (guint j = 0; j < partners->len; j++) {
                 g_autoptr(GPtrArray) theirs =
-                    partners_of(nodes, (guint)hostlist_find(nodes, partners->pdata[j]), UINT32_MAX - (uint32_t)i);
+                    partners_of(nodes, (guint)hostlist_find(nodes, partners->pdata[j]),
+                                UINT32_MAX - (uint32_t)i);
 
                 assert_true(hostlist_find(theirs, nodes->pdata[index]) >= 0);
             }

@@ -16,7 +16,8 @@ static struct config *load(const char *text)
 }
 
 /* The decision's causes do not outlive this. */
-static struct decision decide(const char *yaml, const struct finding_kind *kind, struct situation situation, bool imagine)
+static struct decision decide(const char *yaml, const struct finding_kind *kind,
+                              struct situation situation, bool imagine)
 {
     g_autoptr(Config) config = load(yaml);
     g_autoptr(GPtrArray) findings = findings_new();
@@ -37,7 +38,9 @@ TEST(by_default_only_a_failure_that_is_the_nodes_own_drains)
         for (enum owner owner = OWNER_NODE; owner <= OWNER_UNKNOWN; owner++) {
             struct finding_kind kind = {"test.case", status, owner};
             bool local = status == STATUS_FAIL && (owner == OWNER_NODE || owner == OWNER_LINK);
-            enum node_fate expected = status <= STATUS_WARN ? NODE_IGNORE : local && owner == OWNER_NODE ? NODE_DRAIN : NODE_FLAG;
+            enum node_fate expected = status <= STATUS_WARN          ? NODE_IGNORE
+                                      : local && owner == OWNER_NODE ? NODE_DRAIN
+                                                                     : NODE_FLAG;
             struct decision decision = at_prolog("", &kind);
 
             assert_int_equal(decision.node, expected);
@@ -61,7 +64,8 @@ TEST(no_rule_drains_for_a_user_a_link_or_silence_nor_stops_a_job_for_no_answer)
                 bool certain = (status == STATUS_FAIL || status == STATUS_WARN) && i < 2;
 
                 assert_int_equal(decision.node == NODE_DRAIN,
-                                 certain && i == 0 && (owner == OWNER_NODE || owner == OWNER_STACK));
+                                 certain && i == 0
+                                     && (owner == OWNER_NODE || owner == OWNER_STACK));
                 assert_int_equal(decision.job, certain ? JOB_CANCEL : JOB_RUN);
             }
         }
@@ -74,17 +78,18 @@ TEST(a_rule_applies_only_where_everything_in_it_matches)
         const char *match;
         bool applies;
     } cases[] = {
-        {"check: SHM", true},        {"check: mpi", false},       {"id: [x.y, shm.*-only]", true},
-        {"id: shm", false},          {"owner: Node", true},       {"owner: stack", false},
-        {"stack: int*", true},       {"stack: openmpi", false},   {"partition: debug", true},
-        {"partition: main", false},  {"hosts: 'n[1-2]'", true},   {"hosts: n20", false},
-        {"status: fail", true},      {"status: warn", false},     {"check: shm, hosts: n1", false},
+        {"check: SHM", true},       {"check: mpi", false},     {"id: [x.y, shm.*-only]", true},
+        {"id: shm", false},         {"owner: Node", true},     {"owner: stack", false},
+        {"stack: int*", true},      {"stack: openmpi", false}, {"partition: debug", true},
+        {"partition: main", false}, {"hosts: 'n[1-2]'", true}, {"hosts: n20", false},
+        {"status: fail", true},     {"status: warn", false},   {"check: shm, hosts: n1", false},
     };
     g_autoptr(GPtrArray) partitions = hostlist_expand("long,debug", NULL);
 
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *yaml = g_strdup_printf("rules: [{%s, node: ignore}]", cases[i].match);
-        struct decision decision = decide(yaml, &broken, (struct situation){NULL, EVENT_PROLOG, HOUR, false, partitions}, false);
+        struct decision decision = decide(
+            yaml, &broken, (struct situation){NULL, EVENT_PROLOG, HOUR, false, partitions}, false);
 
         assert_int_equal(decision.node, cases[i].applies ? NODE_IGNORE : NODE_DRAIN);
         assert_int_equal(decision.job, cases[i].applies ? JOB_RUN : JOB_REQUEUE);
@@ -93,7 +98,8 @@ TEST(a_rule_applies_only_where_everything_in_it_matches)
 
 TEST(each_fate_comes_from_the_first_rule_that_sets_it)
 {
-    struct decision decision = at_prolog("rules: [{node: flag}, {node: ignore, job: cancel}]", &broken);
+    struct decision decision =
+        at_prolog("rules: [{node: flag}, {node: ignore, job: cancel}]", &broken);
 
     assert_int_equal(decision.node, NODE_FLAG);
     assert_int_equal(decision.job, JOB_CANCEL);
@@ -117,7 +123,9 @@ TEST(observe_mode_holds_back_what_it_would_have_done)
 TEST(the_daemons_own_rounds_and_everything_just_after_boot_only_flag)
 {
     for (enum event event = EVENT_ROUTINE; event <= EVENT_HEALTH; event++) {
-        assert_int_equal(decide("", &broken, (struct situation){NULL, event, 4 * MINUTE}, false).node, NODE_FLAG);
+        assert_int_equal(
+            decide("", &broken, (struct situation){NULL, event, 4 * MINUTE}, false).node,
+            NODE_FLAG);
         assert_int_equal(decide("", &broken, (struct situation){NULL, event, HOUR}, false).node,
                          event >= EVENT_PROLOG ? NODE_DRAIN : NODE_FLAG);
     }
@@ -133,7 +141,8 @@ TEST(a_pending_proof_neither_raises_nor_clears_a_flag)
 
 TEST(a_fault_between_nodes_spares_a_one_node_job_unless_mpi_fails_there_too)
 {
-    static const struct finding_kind port = {"fabric.port-down", STATUS_FAIL, OWNER_NODE, NULL, TRAIT_BETWEEN_NODES};
+    static const struct finding_kind port = {"fabric.port-down", STATUS_FAIL, OWNER_NODE, NULL,
+                                             TRAIT_BETWEEN_NODES};
     static const struct finding_kind init = {"mpi.init", STATUS_FAIL, OWNER_UNKNOWN};
     g_autoptr(Config) config = load("");
     struct situation small = {config, EVENT_PROLOG, HOUR, true};
@@ -159,7 +168,9 @@ TEST(an_owner_taken_from_a_warning_never_drains)
     findings_add(findings, &limit, "low");
     blame_assign(findings);
     assert_int_equal(effect->owner, OWNER_NODE);
-    assert_int_equal(policy_decide(findings, &(struct situation){config, EVENT_PROLOG, HOUR}, false).node, NODE_FLAG);
+    assert_int_equal(
+        policy_decide(findings, &(struct situation){config, EVENT_PROLOG, HOUR}, false).node,
+        NODE_FLAG);
 }
 
 TEST(a_node_is_cured_only_when_its_check_passes_and_nothing_is_unknown)

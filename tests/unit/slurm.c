@@ -1,7 +1,7 @@
 #include "sched/slurm.h"
 
-#include "daemon/placement.h"
 #include "common/hostlist.h"
+#include "daemon/placement.h"
 #include "sched/marks.h"
 #include "sched/slurm_conf.h"
 
@@ -40,9 +40,10 @@ TEST(only_a_node_in_a_known_state_with_no_reason_is_ordinary)
 
 TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_component)
 {
-    const char *rows = "22|2|1|N/A|N/A|1|1|0|RUNNING|0:00|p|n1||(null)|0|(null)\n"
-                       "2|2|7|N/A|N/A|1|1|1|RUNNING|10:00|p|n[1-2]|n1|(null)|0|a|b\nc; mpivet: requeue 2 of 3\n"
-                       "4|4|N/A|3|1|0|0|0|COMPLETING|0:01|p|n1||(null)|0|(null)\n";
+    const char *rows =
+        "22|2|1|N/A|N/A|1|1|0|RUNNING|0:00|p|n1||(null)|0|(null)\n"
+        "2|2|7|N/A|N/A|1|1|1|RUNNING|10:00|p|n[1-2]|n1|(null)|0|a|b\nc; mpivet: requeue 2 of 3\n"
+        "4|4|N/A|3|1|0|0|0|COMPLETING|0:01|p|n1||(null)|0|(null)\n";
     g_autoptr(SlurmJob) task = slurm_parse_job(rows, 2);
     g_autoptr(SlurmJob) part = slurm_parse_job(rows, 4);
 
@@ -70,21 +71,44 @@ static GPtrArray *parse_state(const char *state, const char *rest)
 /* The words are those of node_states and node_state_flags in Slurm's source, 22.05 to 26.05. */
 TEST(every_state_and_flag_that_slurm_can_print_is_known_or_left_alone)
 {
-    static const char *const touchable[] = {
-        "IDLE", "ALLOCATED", "MIXED", "IDLE+BLOCKED", "IDLE+CLOUD", "IDLE+COMPLETING", "IDLE+DYNAMIC_FUTURE",
-        "IDLE+DYNAMIC_NORM", "IDLE+MAINTENANCE", "IDLE+NOT_RESPONDING", "IDLE+PERFCTRS", "IDLE+PLANNED",
-        "ALLOCATED+POWERING_UP", "IDLE+RESERVED"};
-    static const char *const untouchable[] = {
-        "DOWN", "ERROR", "FUTURE", "UNKNOWN", "INVALID", "IDLE+EXTERNAL", "IDLE+FAIL", "IDLE+INVALID_REG",
-        "IDLE+POWER_DOWN", "IDLE+POWER_UP", "IDLE+POWERED_DOWN", "IDLE+POWERING_DOWN", "IDLE+REBOOT_ISSUED",
-        "IDLE+REBOOT_REQUESTED", "IDLE+RESUME", "IDLE+INVENTED_LATER"};
+    static const char *const touchable[] = {"IDLE",
+                                            "ALLOCATED",
+                                            "MIXED",
+                                            "IDLE+BLOCKED",
+                                            "IDLE+CLOUD",
+                                            "IDLE+COMPLETING",
+                                            "IDLE+DYNAMIC_FUTURE",
+                                            "IDLE+DYNAMIC_NORM",
+                                            "IDLE+MAINTENANCE",
+                                            "IDLE+NOT_RESPONDING",
+                                            "IDLE+PERFCTRS",
+                                            "IDLE+PLANNED",
+                                            "ALLOCATED+POWERING_UP",
+                                            "IDLE+RESERVED"};
+    static const char *const untouchable[] = {"DOWN",
+                                              "ERROR",
+                                              "FUTURE",
+                                              "UNKNOWN",
+                                              "INVALID",
+                                              "IDLE+EXTERNAL",
+                                              "IDLE+FAIL",
+                                              "IDLE+INVALID_REG",
+                                              "IDLE+POWER_DOWN",
+                                              "IDLE+POWER_UP",
+                                              "IDLE+POWERED_DOWN",
+                                              "IDLE+POWERING_DOWN",
+                                              "IDLE+REBOOT_ISSUED",
+                                              "IDLE+REBOOT_REQUESTED",
+                                              "IDLE+RESUME",
+                                              "IDLE+INVENTED_LATER"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(touchable) + G_N_ELEMENTS(untouchable); i++) {
         bool known = i < G_N_ELEMENTS(touchable);
         const char *words = known ? touchable[i] : untouchable[i - G_N_ELEMENTS(touchable)];
         g_autofree char *with_drain = g_strconcat(words, "+DRAIN", NULL);
         g_autoptr(GPtrArray) plain = parse_state(words, "");
-        g_autoptr(GPtrArray) drained = parse_state(with_drain, "   Reason=mpivet: x (a.b) [root@now]\n");
+        g_autoptr(GPtrArray) drained =
+            parse_state(with_drain, "   Reason=mpivet: x (a.b) [root@now]\n");
         const struct slurm_node *node = drained->pdata[0];
 
         assert_int_equal(((struct slurm_node *)plain->pdata[0])->ordinary, known);
@@ -103,14 +127,16 @@ TEST(steering_keeps_a_nodes_own_weight_and_gives_it_back)
     assert_false(marks_update(&node, NULL, true).reweigh);
     assert_int_equal(marks_update(&node, NULL, false).weight, 7);
     node.weight = UINT32_MAX - 1;
-    assert_false(marks_update(&node, NULL, true).reweigh || marks_update(&node, NULL, false).reweigh);
+    assert_false(marks_update(&node, NULL, true).reweigh
+                 || marks_update(&node, NULL, false).reweigh);
 }
 
 static const char *choose(struct slurm_job job, const char *spare)
 {
     static const char usual[] = "   CPUAlloc=0 CPUTot=4\n   AvailableFeatures=ib\n   Gres=gpu:2\n"
                                 "   RealMemory=100\n   State=IDLE Weight=1\n   Partitions=p,q\n";
-    g_autofree char *text = g_strdup_printf("NodeName=a\n%sNodeName=b\n%sNodeName=c\n%s%s", usual, usual, spare, usual);
+    g_autofree char *text =
+        g_strdup_printf("NodeName=a\n%sNodeName=b\n%sNodeName=c\n%s%s", usual, usual, spare, usual);
     g_autoptr(GPtrArray) nodes = slurm_parse_nodes(text);
     g_autoptr(GPtrArray) candidates = hostlist_expand("b,a", NULL);
 
@@ -121,9 +147,13 @@ static const char *choose(struct slurm_job job, const char *spare)
 
 TEST(a_job_is_kept_off_a_node_only_if_another_can_stand_in)
 {
-    static const char *const unfit[] = {
-        "   CPUAlloc=0 CPUTot=2\n", "   AvailableFeatures=eth\n", "   Gres=gpu:1\n", "   RealMemory=99\n",
-        "   State=IDLE+DRAIN\n",    "   Partitions=p\n",          "   State=IDLE Weight=4100000001\n"};
+    static const char *const unfit[] = {"   CPUAlloc=0 CPUTot=2\n",
+                                        "   AvailableFeatures=eth\n",
+                                        "   Gres=gpu:1\n",
+                                        "   RealMemory=99\n",
+                                        "   State=IDLE+DRAIN\n",
+                                        "   Partitions=p\n",
+                                        "   State=IDLE Weight=4100000001\n"};
 
     assert_string_equal(choose((struct slurm_job){0}, ""), "b");
     assert_string_equal(choose((struct slurm_job){.required = "b"}, ""), "a");
@@ -136,19 +166,22 @@ TEST(a_job_is_kept_off_a_node_only_if_another_can_stand_in)
 
 TEST(slurm_conf_gives_names_addresses_and_partitions_through_includes)
 {
-    g_autofree char *nodes = unit_file("lab-nodes.conf",
-                                       "NodeName=DEFAULT CPUs=4\r\n"
-                                       "nodename=a[1-2] NodeHostname=h[08-09] \\\r\n NodeAddr=10.0.0.[5-6] # x\r\n"
-                                       "NodeName=b NodeAddr=fd00::1 Features=\"big,ib\"\nNodeName=c NodeHostname=hc\n"
-                                       "Include lab-nodes.conf.none\n");
-    g_autofree char *path = unit_file("slurm.conf", "ClusterName=Lab\nINCLUDE %c-nodes.conf\nInclude slurm.conf.none\n"
-                                                    "NodeSet=large Feature=big\nPartitionName=DEFAULT Nodes=ALL\n"
-                                                    "PartitionName=all\nPartitionName=x Nodes=a1,large\n");
+    g_autofree char *nodes =
+        unit_file("lab-nodes.conf",
+                  "NodeName=DEFAULT CPUs=4\r\n"
+                  "nodename=a[1-2] NodeHostname=h[08-09] \\\r\n NodeAddr=10.0.0.[5-6] # x\r\n"
+                  "NodeName=b NodeAddr=fd00::1 Features=\"big,ib\"\nNodeName=c NodeHostname=hc\n"
+                  "Include lab-nodes.conf.none\n");
+    g_autofree char *path =
+        unit_file("slurm.conf", "ClusterName=Lab\nINCLUDE %c-nodes.conf\nInclude slurm.conf.none\n"
+                                "NodeSet=large Feature=big\nPartitionName=DEFAULT Nodes=ALL\n"
+                                "PartitionName=all\nPartitionName=x Nodes=a1,large\n");
     struct roster *roster = roster_create("c");
     g_autoptr(SlurmConf) conf = NULL;
-    static const char *const expected[][4] = {{"a2", "h09", "10.0.0.6", "all"}, {"b", "b", "fd00::1", "all,x"},
-                                              {"c", "hc", "hc", "all"}};
+    static const char *const expected[][4] = {
+        {"a2", "h09", "10.0.0.6", "all"}, {"b", "b", "fd00::1", "all,x"}, {"c", "hc", "hc", "all"}};
 
+    assert_true(g_file_test(nodes, G_FILE_TEST_EXISTS));
     g_setenv("SLURM_CONF", path, TRUE);
     conf = slurm_conf_load(NULL);
     roster_set_members(roster, slurm_conf_members(conf));

@@ -5,6 +5,7 @@
  *
  *   works RAIL -      a message went each way, intact
  *   fail RAIL TEXT
+ *   absent - TEXT     the adapter has no reliable connections of this kind, as with EFA and iWARP
  *   cannot - TEXT     the test could not be made, which says nothing of the link
  */
 #ifndef CHECKS_RELAY_HELPER_PROTOCOL_H

@@ -42,7 +42,8 @@ struct rail {
 static void require(bool condition, const char *step)
 {
     if (!condition)
-        report_and_exit("cannot", "- %s: %s", step, strerror(errno));
+        report_and_exit(errno == EOPNOTSUPP ? "absent" : "cannot", "- %s: %s", step,
+                        strerror(errno));
 }
 
 static void call(int result, const char *step)
