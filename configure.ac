@@ -32,7 +32,7 @@ AC_DEFUN([MPIVET_PACKAGE], [
   AC_DEFINE_UNQUOTED([WITH_$1], [$(test $have_$2 = yes && echo 1 || echo 0)])
   AM_CONDITIONAL([HAVE_$1], [test $have_$2 = yes])])
 
-dnl MPIVET_HEADER(VARIABLE, option, header, usual prefix)
+dnl MPIVET_HEADER(VARIABLE, option, header, usual prefix, lines that must compile with it)
 dnl The same for a package of which only headers are needed, looked for under PREFIX/include.
 AC_DEFUN([MPIVET_HEADER], [
   AC_ARG_WITH([$2], [AS_HELP_STRING([--with-$2@<:@=PREFIX@:>@], [require $3, under PREFIX/include])])
@@ -44,13 +44,17 @@ AC_DEFUN([MPIVET_HEADER], [
     saved_CPPFLAGS=$CPPFLAGS
     CPPFLAGS="$CPPFLAGS $[]$1_CFLAGS"
     AC_CHECK_HEADER([$3], [have_$2=yes], [AS_IF([test -n "$with_$2"],
-      [AC_MSG_ERROR([--with-$2: found no $3 under $dir/include])])])
+      [AC_MSG_ERROR([--with-$2: found no $3 under $dir/include])])], [$5])
     CPPFLAGS=$saved_CPPFLAGS])
   AC_SUBST([$1_CFLAGS])
+  AC_DEFINE_UNQUOTED([WITH_$1], [$(test $have_$2 = yes && echo 1 || echo 0)])
   AM_CONDITIONAL([HAVE_$1], [test $have_$2 = yes])])
 
-MPIVET_HEADER([SLURM], [slurm], [slurm/spank.h], [/usr])
-MPIVET_HEADER([CUDA], [cuda], [cuda.h], [${CUDA_HOME:-/usr/local/cuda}])
+MPIVET_HEADER([SLURM], [slurm], [slurm/spank.h], [/usr], [#include <stdint.h>])
+MPIVET_HEADER([CUDA], [cuda], [nvml.h], [${CUDA_HOME:-/usr/local/cuda}], [#include <cuda.h>
+#if CUDA_VERSION < 12000
+#error too old
+#endif])
 MPIVET_PACKAGE([HWLOC], [hwloc], [hwloc >= 2.0])
 MPIVET_PACKAGE([UCX], [ucx], [ucx >= 1.10])
 MPIVET_PACKAGE([LIBFABRIC], [libfabric], [libfabric >= 1.9])
@@ -74,6 +78,7 @@ MPIVET_LIST([slurm], [spank_mpivet.so], [no slurm/spank.h (the Prolog= hooks wor
 MPIVET_LIST([ucx], [the test of UCX paths], [no UCX 1.10 or later])
 MPIVET_LIST([libfabric], [the test of libfabric paths], [no libfabric 1.9 or later])
 MPIVET_LIST([verbs], [the test of RDMA between nodes], [no libibverbs from rdma-core 32 or later])
+MPIVET_LIST([cuda], [the health and proof of NVIDIA GPUs], [no cuda.h and nvml.h of CUDA 12 or later])
 MPIVET_LIST([hwloc], [adapter locality and PCIe width], [no hwloc 2])
 MPIVET_LIST([cmocka], [unit tests], [no cmocka])
 
@@ -82,9 +87,8 @@ cat <<SUMMARY
 mpivet $PACKAGE_VERSION, to be installed under $prefix
 
   Will be built:
-    mpivet, mpivetd, the Slurm hooks and the shm, limits, fabric, mpi and relay checks
+    mpivet, mpivetd, the Slurm hooks and the shm, limits, fabric, mpi, gpu and relay checks
     the MPI launcher, with PMI-1 and PMIx $($PKG_CONFIG --modversion pmix)$built
   Left out:${left_out:- nothing}
-  CUDA headers found: $have_cuda (no check uses them)
 
 SUMMARY

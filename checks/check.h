@@ -16,11 +16,15 @@ struct site {
     const char *sysfs;
     const char *state; /* NULL for var/lib/mpivet beside `sysfs` */
     struct roster *roster;
+    const GPtrArray *gres_files; /* the GPUs' files under /dev, in the scheduler's order; or NULL */
 
     /* Both are optional, and are called from any thread. */
     void (*changed)(void *data); /* background work has news */
     void (*progress)(void *data, const char *stack, bool finished);
     void *data;
+
+    /* Whether the scheduler says that `node` has no job but `job`; NULL if it may not be asked. */
+    bool (*is_idle)(const char *node, uint32_t job, int64_t deadline);
 };
 
 #define SITE_DEFAULTS ((struct site){.sysfs = "/sys"})
@@ -54,6 +58,7 @@ struct visit {
     bool one_node;
     uint32_t job;
     const GPtrArray *nodes; /* or NULL */
+    const char *gpus;       /* its positions or UUIDs on this node, joined by commas; or NULL */
 };
 
 /* One pass over the checks. */
@@ -75,12 +80,16 @@ struct check {
 
     /* Tests what can be tested in well under a millisecond, one inspection at a time. Optional. */
     void (*run)(void *state, struct inspection *inspection);
+
+    /* Runs last and outside that turn, so it may wait, until the deadline. Optional. */
+    void (*conclude)(void *state, struct inspection *inspection);
 };
 
 extern const struct check shm_check;
 extern const struct check limits_check;
 extern const struct check fabric_check;
 extern const struct check mpi_check;
+extern const struct check gpu_check;
 extern const struct check site_check;
 
 #endif

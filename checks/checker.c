@@ -10,8 +10,8 @@
 
 #define STUCK_AFTER (5 * SECOND)
 
-static const struct check *const checks[] = {&shm_check, &limits_check, &fabric_check, &mpi_check,
-                                             &site_check};
+static const struct check *const checks[] = {&shm_check, &limits_check, &fabric_check,
+                                             &mpi_check, &gpu_check,    &site_check};
 #define CHECK_COUNT G_N_ELEMENTS(checks)
 
 static const struct finding_kind stuck = {
@@ -153,6 +153,11 @@ GPtrArray *checker_run(struct checker *checker, const struct visit *visit)
     run_live(checker, &inspection);
     end_turn(checker, &inspection);
     consult_proofs(checker, &inspection);
+    inspection.visit = *visit;
+    for (size_t i = 0; i < CHECK_COUNT; i++) {
+        if (checker->enabled[i] && checks[i]->conclude)
+            checks[i]->conclude(checker->states[i], &inspection);
+    }
     blame_assign(inspection.findings);
     return inspection.findings;
 }

@@ -9,6 +9,9 @@
 #include "checks/check.h"
 #include "common/attribute.h"
 
+/* The daemon keeps a fact with this prefix for each finding id that an admin has overruled. */
+#define PARDON_FACT "pardoned-"
+
 /* Where the fact is kept. */
 char *memory_path(const struct site *site, const char *fact);
 

@@ -11,6 +11,7 @@
 #include "cli/render.h"
 #include "common/hostlist.h"
 #include "common/quantity.h"
+#include "sched/slurm.h"
 #include "sched/slurm_conf.h"
 
 #define MAX_PEERS 1024
@@ -154,6 +155,7 @@ static int run(int argc, char **argv)
     only = only_list ? parse_only(only_list) : NULL;
     if (only && g_strv_contains((const char *const *)only, "relay") && !peer_list)
         errx(EX_USAGE, "the relay check needs --peers");
+    site->is_idle = slurm_is_idle;
     site->roster = roster_create(NULL);
     slurm_conf_fill(site->roster);
     self = roster_self(site->roster);

@@ -178,6 +178,13 @@ struct draft {
         {"env", &schema_environment, FIELD(env)},                                                  \
         {"ports", &schema_list, FIELD(ports), .pattern = "^[\\w-]{1,63}:[1-9][0-9]{0,2}$",         \
          .shape = "a list of DEVICE:PORT, such as [mlx5_0:1]"},                                    \
+        {"gpus", &schema_number, FIELD(gpus), .max = 64},                                          \
+        {"gpudirect", &schema_switch, FIELD(gpudirect), .on = "true", .off = "false"},             \
+        {"fatal_xids", &schema_list, FIELD(fatal_xids),                                            \
+         .pattern = "^(?!(13|31|43|45)$)[1-9]\\d{0,2}$",                                           \
+         .shape = "numbers other than 13, 31, 43 and 45, which jobs can cause"},                   \
+        {"ignored_xids", &schema_list, FIELD(ignored_xids), .pattern = "^[1-9]\\d{0,2}$",          \
+         .shape = "numbers"},                                                                      \
         {"relay", &schema_switch, FIELD(relay), .on = "true", .off = "false"},                     \
         {"port_range", &port_range, FIELD(port_range), .pattern = "^\\d{1,5} ?[-:] ?\\d{1,5}$",    \
          .shape = "a range of ports, such as 50000-50100"},                                        \
@@ -297,6 +304,9 @@ struct config *config_load(const char *path, const char *node, bool guarded, GEr
             .memlock_min = 1024 * MIB,
             .nofile_min = 1024,
             .env = g_new0(char *, 1),
+            .gpus = -1,
+            .fatal_xids = g_strsplit("48 64 74 79 95 119 120 140", " ", -1),
+            .ignored_xids = g_strsplit("13 31 43 45", " ", -1),
             .relay = true,
             .peer_port = 6841,
             .drain_budget = 2,

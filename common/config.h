@@ -46,6 +46,10 @@ struct config {
     GPtrArray *stacks; /* of struct stack; NULL asks for discovery */
     GPtrArray *site_checks; /* or NULL */
 
+    int64_t gpus; /* how many there must be; -1 to go by the past */
+    bool gpudirect;
+    char **fatal_xids, **ignored_xids;
+
     bool relay; /* talk to other nodes */
     int64_t peer_port;
     struct port_range port_range;

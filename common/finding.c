@@ -48,7 +48,7 @@ G_GNUC_PRINTF(2, 0) static void set_text(char **field, const char *format, va_li
 
 bool finding_bears_on_job(const struct finding *finding, bool one_node)
 {
-    return !one_node || !(finding->traits & TRAIT_BETWEEN_NODES);
+    return !(finding->traits & (TRAIT_SPARES_JOB | (one_node ? TRAIT_BETWEEN_NODES : 0)));
 }
 
 void finding_summarise(struct finding *finding, const char *format, ...)
@@ -166,7 +166,8 @@ const struct finding *findings_condemn(const GPtrArray *findings)
 
         if (finding->kind->status == STATUS_FAIL && finding->owner == OWNER_NODE
             && !(finding->traits & (TRAIT_NEVER_DRAINS | TRAIT_NEEDS_IDLE | TRAIT_ADVISORY))
-            && (!found || (found->traits & ~finding->traits & TRAIT_BETWEEN_NODES)))
+            && (!found
+                || (found->traits & ~finding->traits & (TRAIT_BETWEEN_NODES | TRAIT_SPARES_JOB))))
             found = finding;
     }
     return found;

@@ -18,6 +18,8 @@ enum trait {
     TRAIT_BETWEEN_NODES = 1 << 3, /* it does not bear on a one-node job */
     TRAIT_NEEDS_IDLE = 1 << 4,    /* a running job could cause it, so it drains only an idle node */
     TRAIT_ADVISORY = 1 << 5,      /* old or second-hand: it neither drains nor moves a job */
+    TRAIT_SPARES_JOB = 1 << 6,    /* it is about a device that this job has not been given */
+    TRAIT_LEFT_OUT = 1 << 7, /* part of its check was not made, so that cannot vouch for the node */
 };
 
 /* What all findings with one id have in common. The id starts with the check's name and a dot. */

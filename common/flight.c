@@ -67,6 +67,12 @@ struct flight *flight_join(struct flights *flights, const char *key, const struc
     return flight;
 }
 
+struct flight *flight_share(struct flight *flight)
+{
+    g_atomic_int_inc(&flight->references);
+    return flight;
+}
+
 const void *flight_wait(struct flight *flight, int64_t deadline)
 {
     const void *result = NULL;

@@ -24,6 +24,9 @@ struct flights *flights_create(void);
 struct flight *flight_join(struct flights *flights, const char *key, const struct work *work,
                            void *input);
 
+/* The same flight, for one more caller, who must leave it too. */
+struct flight *flight_share(struct flight *flight);
+
 /* The result, which is shared and lasts as long as the flight, or NULL at `deadline`. */
 const void *flight_wait(struct flight *flight, int64_t deadline);
 

@@ -7,6 +7,7 @@
 #include "common/supervise/protocol.h"
 
 #define MAX_OUTPUT MIB
+#define LOOK_EVERY (20 * MILLISECOND)
 
 /* Beside this program if they are there, so that a build or a moved tree uses its own. */
 char *helper_directory(void)
@@ -32,6 +33,8 @@ struct child *helper_start(const char *const *argv, const struct helper_options 
     g_autofree char *directory = helper_directory();
     g_autoptr(GPtrArray) args = g_ptr_array_new_with_free_func(g_free);
 
+    if (!options->gpus && !options->privileged)
+        env = g_environ_setenv(env, "CUDA_VISIBLE_DEVICES", "", TRUE);
     g_ptr_array_add(args, g_build_filename(directory, "supervise", NULL));
     if (options->limits) {
         g_ptr_array_add(args, limit_option('l', options->limits->memlock));
@@ -53,6 +56,18 @@ struct child *helper_start(const char *const *argv, const struct helper_options 
     return child_start(directory, (char **)args->pdata, env, MAX_OUTPUT, error);
 }
 
+bool helper_read(struct child *helper, const struct helper_options *options, int64_t deadline)
+{
+    int64_t now = g_get_monotonic_time();
+
+    if (!options->is_cancelled)
+        return child_read(helper, deadline);
+    if (now >= deadline || child_ended(helper) || options->is_cancelled(options->data))
+        return false;
+    child_read(helper, MIN(deadline, now + LOOK_EVERY));
+    return true;
+}
+
 struct child *helper_run(const char *const *argv, const struct helper_options *options)
 {
     int64_t deadline = g_get_monotonic_time() + options->timeout;
@@ -64,7 +79,7 @@ struct child *helper_run(const char *const *argv, const struct helper_options *o
         *helper = (struct child){.out = g_string_new(NULL), .err = g_string_new(error->message)};
         return helper;
     }
-    while (child_read(helper, deadline))
+    while (helper_read(helper, options, deadline))
         continue;
     helper_stop(helper);
     return helper;

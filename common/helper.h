@@ -18,12 +18,15 @@ struct limits {
 };
 
 struct helper_options {
-    const struct limits *limits; /* NULL: our own */
-    const char *scratch_parent;  /* if set, HOME and TMPDIR are a private folder made here */
-    char **env;                  /* more variables, set only once root has been given up */
-    int64_t timeout;             /* enforced even if we are frozen; 0: none */
-    bool privileged;             /* keep root: only for commands from a config that is root's own */
-    bool background;             /* yield the CPU to jobs */
+    const struct limits *limits;      /* NULL: our own */
+    const char *scratch_parent;       /* if set, HOME and TMPDIR are a private folder made here */
+    char **env;                       /* more variables, set only once root has been given up */
+    int64_t timeout;                  /* enforced even if we are frozen; 0: none */
+    bool gpus;                        /* without this, CUDA sees none: they may be other jobs' */
+    bool (*is_cancelled)(void *data); /* optional; asked often while the helper is waited for */
+    void *data;
+    bool privileged; /* keep root: only for commands from a config that is root's own */
+    bool background; /* yield the CPU to jobs */
 };
 
 /* Where the helpers are. */
@@ -33,6 +36,9 @@ char *helper_directory(void);
  * environment. */
 struct child *helper_start(const char *const *argv, const struct helper_options *options,
                            GError **error);
+
+/* As child_read, but also false once the options say that the helper is cancelled. */
+bool helper_read(struct child *helper, const struct helper_options *options, int64_t deadline);
 
 /* Runs a helper to its end or its timeout. If it cannot start, `err` of the result says why. */
 struct child *helper_run(const char *const *argv, const struct helper_options *options);

@@ -207,7 +207,7 @@ static json_t *write_duration(const struct key *key, const void *field)
 
 static json_t *write_number(const struct key *key, const void *field)
 {
-    return json_integer(*(const int64_t *)field);
+    return *(const int64_t *)field < key->min ? NULL : json_integer(*(const int64_t *)field);
 }
 
 static json_t *write_size(const struct key *key, const void *field)

@@ -11,6 +11,7 @@
 #include "common/quantity.h"
 #include "daemon/actor.h"
 #include "daemon/peers.h"
+#include "sched/slurm.h"
 #include "sched/slurm_conf.h"
 
 #define MAX_GATES 64
@@ -134,7 +135,8 @@ static GPtrArray *inspect(struct gate *gate, const struct ticket *ticket)
                           NULL,
                           request->one_node,
                           request->job,
-                          nodes};
+                          nodes,
+                          request->gpus};
     GPtrArray *findings = checker_run(gate->checker, &visit);
 
     relay_confer(gate->relay, &visit, findings);
@@ -185,7 +187,7 @@ static void serve_ticket(void *task, void *data)
         pass_through(gate, ticket);
     else
         hang_up(ticket);
-    g_free(ticket->request.hosts);
+    request_clear(&ticket->request);
 }
 
 static void on_news(void *data)
@@ -272,6 +274,7 @@ struct gate *gate_create(const struct site *site)
     g_cond_init(&gate->news);
     gate->site = *site;
     gate->site.changed = on_news;
+    gate->site.is_idle = site->config->observe ? NULL : slurm_is_idle;
     gate->site.data = gate;
     gate->findings = findings_new();
     gate->checker = checker_create(&gate->site, NULL);
@@ -293,6 +296,7 @@ void gate_submit(struct gate *gate, const struct request *request, int client)
     int64_t allowed = gate->site.config->deadline;
 
     *ticket = (struct ticket){*request, client, g_get_monotonic_time() + allowed, gate};
+    ticket->request.gpus = g_strdup(request->gpus);
     ticket->request.hosts = g_strdup(request->hosts);
     if (*request->node)
         roster_set_self(gate->site.roster, request->node);

@@ -101,7 +101,7 @@ static char *move(const struct affair *affair, GError **error)
 static bool corrupts_data(const struct affair *affair)
 {
     return affair->berth.out && affair->cause->owner == OWNER_NODE
-           && strcmp(affair->cause->kind->id, "mpi.wrong-data") == 0;
+           && g_str_has_suffix(affair->cause->kind->id, ".wrong-data");
 }
 
 static char *settle(const struct affair *affair, enum job_fate fate, GError **error)

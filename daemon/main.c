@@ -64,6 +64,7 @@ int main(int argc, char **argv)
     site.roster = roster_create(node);
     slurm_conf_fill(site.roster);
     self = roster_self(site.roster);
+    site.gres_files = slurm_conf_gpu_files(self);
     site.config = config_load(config_path, self, true, &error);
     if (!site.config)
         errx(EX_CONFIG, "%s", error->message);

@@ -30,7 +30,7 @@ static void keep(const struct past *past)
     g_autofree char *count = g_strdup_printf("%u %" PRId64, past->drains, past->resumed);
 
     keep_ids(past, "drained-for-", past->charges);
-    keep_ids(past, "pardoned-", past->pardoned);
+    keep_ids(past, PARDON_FACT, past->pardoned);
     if (past->drains)
         memory_keep(past->site, "drains", count);
     else
@@ -42,7 +42,7 @@ void past_recall(struct past *past, const struct site *site)
     char count[ATTRIBUTE_SIZE];
     char *rest = NULL;
 
-    *past = (struct past){site, memory_list(site, "drained-for-"), memory_list(site, "pardoned-")};
+    *past = (struct past){site, memory_list(site, "drained-for-"), memory_list(site, PARDON_FACT)};
     memory_recall(site, "drains", count);
     past->drains = (unsigned)MIN(g_ascii_strtoull(count, NULL, 10), PAST_MAX_DRAINS);
     rest = count + strcspn(count, " ");

@@ -162,6 +162,11 @@ GPtrArray *policy_charges(const GPtrArray *findings, const struct situation *sit
     return ids;
 }
 
+static bool is_of_check(const struct finding *finding, const char *id)
+{
+    return strncmp(finding->kind->id, id, strcspn(id, ".") + 1) == 0;
+}
+
 static bool vouches_for(const struct finding *finding, const char *id)
 {
     const char *prefix = g_str_has_prefix(id, "site.")        ? id
@@ -171,9 +176,7 @@ static bool vouches_for(const struct finding *finding, const char *id)
         finding->kind->status == STATUS_PASS
         || (finding->kind->status == STATUS_WARN && json_object_get(finding->details, "phases"));
 
-    return works
-           && (prefix ? strcmp(finding->kind->id, prefix) == 0
-                      : strncmp(finding->kind->id, id, strcspn(id, ".") + 1) == 0);
+    return works && (prefix ? strcmp(finding->kind->id, prefix) == 0 : is_of_check(finding, id));
 }
 
 /* A fault that the whole site shares is no reason to keep this node out, unless it is the very one
@@ -189,6 +192,8 @@ bool policy_is_cured(const GPtrArray *findings, const struct situation *situatio
         bool is_same = strcmp(finding->kind->id, id) == 0;
 
         if ((finding->traits & TRAIT_PENDING) && (proved || is_same))
+            return false;
+        if (proved && (finding->traits & TRAIT_LEFT_OUT) && is_of_check(finding, id))
             return false;
         if (fate == NODE_DRAIN || (fate == NODE_FLAG && (is_same || finding->owner != OWNER_STACK)))
             return false;

@@ -19,6 +19,7 @@ const char *request_parse(struct request *request, const char *line)
     const char *node = g_environ_getenv(words, "node");
     const char *job = g_environ_getenv(words, "job");
     const char *partition = g_environ_getenv(words, "partition");
+    const char *visible = g_environ_getenv(words, "visible");
     guint64 id = 0;
     bool whole = false;
 
@@ -36,6 +37,9 @@ const char *request_parse(struct request *request, const char *line)
     g_strlcpy(request->node, node ? node : "", sizeof request->node);
     request->job = (uint32_t)id;
     g_strlcpy(request->partition, partition ? partition : "", sizeof request->partition);
+    /* Slurm names MIG instances only in the variable that is meant for CUDA. */
+    request->gpus =
+        g_strdup(visible && strchr(visible, '-') ? visible : g_environ_getenv(words, "gpus"));
     request->hosts = g_strdup(g_environ_getenv(words, "hosts"));
     /* The counts of a heterogeneous job are those of one component. */
     whole = !g_environ_getenv(words, "het");
@@ -44,4 +48,10 @@ const char *request_parse(struct request *request, const char *line)
     request->job_failed = is_nonzero(g_environ_getenv(words, "exit"))
                           || is_nonzero(g_environ_getenv(words, "derived"));
     return NULL;
+}
+
+void request_clear(struct request *request)
+{
+    g_clear_pointer(&request->gpus, g_free);
+    g_clear_pointer(&request->hosts, g_free);
 }

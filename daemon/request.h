@@ -20,7 +20,8 @@ struct request {
     char node[65];      /* the scheduler's name for this node, or "" */
     uint32_t job;       /* or 0 */
     char partition[65]; /* the job's, or "" */
-    char *hosts;        /* the job's nodes, or NULL; the caller frees it */
+    char *gpus;         /* as in struct visit */
+    char *hosts;        /* the job's nodes, or NULL */
     bool one_node;
     bool one_cpu;
     bool job_failed;
@@ -28,5 +29,8 @@ struct request {
 
 /* Returns NULL, or what is wrong with `line`. */
 const char *request_parse(struct request *request, const char *line);
+
+/* Frees what a request holds, whether or not it was valid. */
+void request_clear(struct request *request);
 
 #endif

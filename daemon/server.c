@@ -60,7 +60,7 @@ static void dispatch(struct client *client)
         gate_submit(client->server->gate, &request, client->fd);
         client->fd = -1;
     }
-    g_free(request.hosts);
+    request_clear(&request);
 }
 
 /* Each of these two returns whether it must be called again when the socket is ready. */

@@ -33,6 +33,16 @@ peer_port: 6841
 # The RDMA ports that must be up. Without a list, those that this node has been seen to use.
 #ports: [mlx5_0:1]
 
+# How many GPUs a node has; 0 tests none. Without a number, those that have worked here.
+#gpus: 8
+
+# true: GPUDirect RDMA must be present.
+gpudirect: false
+
+# NVIDIA's XIDs that drain, and those that mean nothing. Any other warns.
+fatal_xids: [48, 64, 74, 79, 95, 119, 120, 140]
+ignored_xids: [13, 31, 43, 45]
+
 # mpivet has at most this many nodes drained, or this share of the cluster if that is more.
 drain_budget: 2
 drain_budget_percent: 2

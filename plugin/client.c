@@ -17,6 +17,7 @@
 #define FIRST_ANSWER_MS 3000
 #define LONGEST_MS 15000
 #define MARGIN_MS 500
+#define MAX_VALUE 4096
 
 static long long now_ms(void)
 {
@@ -103,6 +104,7 @@ int client_gate(const char *socket_path, const char *event, char *reply, size_t 
         {"cpus", "SLURM_JOB_CPUS_PER_NODE"}, {"exit", "SLURM_JOB_EXIT_CODE"},
         {"derived", "SLURM_JOB_DERIVED_EC"}, {"nodes", "SLURM_JOB_NUM_NODES"},
         {"het", "SLURM_HET_JOB_ID"},         {"partition", "SLURM_JOB_PARTITION"},
+        {"gpus", "SLURM_JOB_GPUS"},          {"visible", "CUDA_VISIBLE_DEVICES"},
         {"hosts", "SLURM_JOB_NODELIST"},     {"hosts", "SLURM_NODELIST"},
     };
     char *request = malloc(CLIENT_MAX_REQUEST);
@@ -119,7 +121,7 @@ int client_gate(const char *socket_path, const char *event, char *reply, size_t 
         const char *value = getenv(fields[i][1]);
         bool hosts = strcmp(fields[i][0], "hosts") == 0;
 
-        if (!value || strlen(value) > (hosts ? CLIENT_MAX_REQUEST - 1024 : 64)
+        if (!value || strlen(value) > (hosts ? CLIENT_MAX_REQUEST - length - 16 : MAX_VALUE)
             || strpbrk(value, " \n"))
             continue;
         length += (size_t)snprintf(request + length, CLIENT_MAX_REQUEST - length, " %s=%s",

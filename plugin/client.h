@@ -3,7 +3,8 @@
  * A request is one line of words:
  *
  *   prolog|epilog|health [node=NAME] [job=ID] [het=ID] [nodes=N] [cpus=LIST]
- *                        [exit=CODE] [derived=CODE] [partition=NAME] [hosts=HOSTLIST]
+ *                        [exit=CODE] [derived=CODE] [partition=NAME]
+ *                        [gpus=LIST] [visible=LIST] [hosts=HOSTLIST]
  *   status
  *
  * A gate is answered with "wait MILLISECONDS" at once and "done STATUS" within that time, and

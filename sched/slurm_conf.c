@@ -127,9 +127,8 @@ static const char *find_file(void)
     return places[0];
 }
 
-struct slurm_conf *slurm_conf_load(GError **error)
+static struct slurm_conf *load(const char *path, GError **error)
 {
-    const char *path = find_file();
     g_autoptr(GPtrArray) lines = slurm_conf_read_lines(path, error);
     g_autoptr(GRegex) setting = NULL;
     struct slurm_conf *conf = NULL;
@@ -143,6 +142,11 @@ struct slurm_conf *slurm_conf_load(GError **error)
     for (guint i = 0; i < lines->len; i++)
         g_ptr_array_add(conf->lines, split_settings(setting, lines->pdata[i]));
     return conf;
+}
+
+struct slurm_conf *slurm_conf_load(GError **error)
+{
+    return load(find_file(), error);
 }
 
 void slurm_conf_destroy(struct slurm_conf *conf)
@@ -270,4 +274,27 @@ GPtrArray *slurm_conf_partitions(const struct slurm_conf *conf, const char *node
             hostlist_add(partitions, name);
     }
     return partitions;
+}
+
+GPtrArray *slurm_conf_gpu_files(const char *node)
+{
+    g_autofree char *folder = g_path_get_dirname(find_file());
+    g_autofree char *path = g_build_filename(folder, "gres.conf", NULL);
+    g_autoptr(SlurmConf) gres = load(path, NULL);
+    g_autoptr(GPtrArray) self = hostlist_new();
+    g_autoptr(GPtrArray) files = hostlist_new();
+
+    hostlist_add(self, node);
+    for (guint i = 0; gres && i < gres->lines->len; i++) {
+        char **line = gres->lines->pdata[i];
+        const char *nodes = g_environ_getenv(line, "nodename");
+        const char *paths = g_environ_getenv(line, "file");
+        g_autofree char *list = paths ? replace(paths, "/dev/", "") : NULL;
+        g_autoptr(GPtrArray) names = expand(list);
+
+        if (g_strcmp0(g_environ_getenv(line, "name"), "gpu") == 0
+            && (!nodes || names_any(nodes, self)) && names->len <= MAX_FILES)
+            hostlist_merge(files, names);
+    }
+    return files->len > 0 ? g_steal_pointer(&files) : NULL;
 }

@@ -28,6 +28,10 @@ GPtrArray *slurm_conf_members(const struct slurm_conf *conf);
 /* Gives `roster` the nodes of slurm.conf, if that can be read. */
 void slurm_conf_fill(struct roster *roster);
 
+/* The names under /dev that gres.conf lists as the GPUs of `node`, in order; NULL if it lists none.
+ */
+GPtrArray *slurm_conf_gpu_files(const char *node);
+
 /* The names of the partitions that hold `node`, or of all with NULL. */
 GPtrArray *slurm_conf_partitions(const struct slurm_conf *conf, const char *node);
 

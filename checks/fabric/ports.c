@@ -30,7 +30,6 @@ static char *find_device_file(const struct site *site, const char *device)
     return NULL;
 }
 
-/* A site may open the device to a group or through an ACL, and then jobs may well be in it. */
 static char *find_obstacle(const struct site *site, const char *device)
 {
     g_autofree char *file = find_device_file(site, device);
@@ -42,7 +41,7 @@ static char *find_obstacle(const struct site *site, const char *device)
         return g_strdup("it has no verbs device: is ib_uverbs loaded?");
     if (stat(path, &st) < 0)
         return g_strdup_printf("%s is missing", file);
-    if ((st.st_mode & 0006) == 0006 || (st.st_mode & 0060) == 0060)
+    if (device_is_open(st.st_mode))
         return NULL;
     return g_strdup_printf("%s has mode %o", file, st.st_mode & 0777);
 }

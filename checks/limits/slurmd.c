@@ -74,13 +74,23 @@ static int search(const char *program)
     return -1;
 }
 
-bool slurmd_runs_jobs(void)
+static bool is_running(const char *program)
 {
-    int folder = search("slurmstepd");
+    int folder = search(program);
 
     if (folder >= 0)
         close(folder);
     return folder >= 0;
+}
+
+bool slurmd_is_running(void)
+{
+    return is_running("slurmd");
+}
+
+bool slurmd_runs_jobs(void)
+{
+    return is_running("slurmstepd");
 }
 
 static bool parse_limit(const char *table, const char *row, struct rlimit *limit)

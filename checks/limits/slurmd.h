@@ -11,6 +11,8 @@ struct slurmd *slurmd_create(void);
 /* Stores the running slurmd's limits. With no slurmd, stores our own and returns false. */
 bool slurmd_limits(struct slurmd *slurmd, struct limits *limits);
 
+bool slurmd_is_running(void);
+
 /* Whether a step, or the SPANK prolog or epilog of a job, is running on this machine. */
 bool slurmd_runs_jobs(void);
 

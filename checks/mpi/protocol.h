@@ -29,6 +29,9 @@
 /* Set for ranks that are told they are on different nodes. */
 #define APART_VARIABLE "MPIVET_APART"
 
+/* Set for ranks of which the first is to keep its messages on a GPU. */
+#define DEVICE_VARIABLE "MPIVET_DEVICE"
+
 /* In the order in which they run. */
 enum phase {
     PHASE_START,

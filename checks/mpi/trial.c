@@ -32,10 +32,10 @@ static const char launcher_script[] =
     "traced \"$0\" -n " G_STRINGIFY(PROOF_RANKS) " /proc/$$/cwd/probe \"$@\"; "
                                                  "echo 0 launcher $? >&4";
 
-static struct child *start(enum trial trial, const struct installation *installation,
-                           struct helper_options options, GError **error)
+static struct child *start(enum trial trial, const char *goal,
+                           const struct installation *installation, struct helper_options options,
+                           GError **error)
 {
-    const char *goal = phase_name(goals[trial]);
     const char *ours[] = {"launch", trial == TRIAL_OFF_NODE ? "apart" : "together",
                           installation->library, goal, NULL};
     const char *theirs[] = {
@@ -59,9 +59,10 @@ struct child *trial_start_half(const struct installation *installation, const st
     return helper_start(argv, &options, error);
 }
 
-static void follow(struct transcript *transcript, struct child *launcher, int64_t deadline)
+static void follow(struct transcript *transcript, struct child *launcher,
+                   const struct helper_options *options, int64_t deadline)
 {
-    while (!transcript_is_final(transcript) && child_read(launcher, deadline)) {
+    while (!transcript_is_final(transcript) && helper_read(launcher, options, deadline)) {
         transcript_consume(transcript, launcher->out);
         if (transcript->outcome == OUTCOME_PASSED)
             deadline = MIN(deadline, g_get_monotonic_time() + FINALIZE_PATIENCE);
@@ -71,21 +72,37 @@ static void follow(struct transcript *transcript, struct child *launcher, int64_
                            launcher->err->len ? launcher->err->str : "mpivet's launcher died");
 }
 
-struct transcript *trial_run(enum trial trial, const struct installation *installation,
-                             const struct helper_options *options)
+static struct transcript *run_to(enum phase goal, enum trial trial,
+                                 const struct installation *installation,
+                                 const struct helper_options *options)
 {
-    struct transcript *transcript = transcript_create(goals[trial]);
+    struct transcript *transcript = transcript_create(goal);
     int64_t started = g_get_monotonic_time();
     g_autoptr(GError) error = NULL;
-    g_autoptr(Child) launcher = start(trial, installation, *options, &error);
+    g_autoptr(Child) launcher = start(trial, phase_name(goal), installation, *options, &error);
 
     if (!launcher) {
         transcript_abandon(transcript, error->message);
         return transcript;
     }
-    follow(transcript, launcher, started + options->timeout);
+    follow(transcript, launcher, options, started + options->timeout);
     transcript->duration = g_get_monotonic_time() - started;
     helper_stop(launcher);
     transcript->output = g_strdup(launcher->err->str);
     return transcript;
+}
+
+struct transcript *trial_run(enum trial trial, const struct installation *installation,
+                             const struct helper_options *options)
+{
+    return run_to(goals[trial], trial, installation, options);
+}
+
+struct transcript *trial_run_on_device(const struct installation *installation,
+                                       const struct helper_options *options)
+{
+    g_auto(GStrv) env = g_environ_setenv(g_strdupv(installation->env), DEVICE_VARIABLE, "1", TRUE);
+
+    return run_to(PHASE_WAITALL, TRIAL_ON_NODE,
+                  &(struct installation){installation->library, NULL, env}, options);
 }

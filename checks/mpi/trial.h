@@ -17,6 +17,10 @@ enum trial {
 struct transcript *trial_run(enum trial trial, const struct installation *installation,
                              const struct helper_options *options);
 
+/* The same for the transfers alone, with rank 0's buffer on the first GPU that CUDA sees. */
+struct transcript *trial_run_on_device(const struct installation *installation,
+                                       const struct helper_options *options);
+
 /* Windows are left out between nodes, where Debian's healthy Open MPI has none over TCP. */
 #define TRIAL_GOAL_APART PHASE_SHARED_WINDOW
 

@@ -79,6 +79,7 @@ void relay_confer(struct relay *relay, const struct visit *visit, GPtrArray *fin
     comparer_settle(relay->comparer, visit, partners, findings);
     /* A fault that settles the job's fate is verdict enough, and acting should not be delayed. */
     fault = visit->occasion == OCCASION_JOB_START ? findings_condemn(findings) : NULL;
+    fault = fault && finding_bears_on_job(fault, visit->one_node) ? fault : NULL;
     if (flight && visit->occasion != OCCASION_ROUTINE) {
         hearing = flight_wait(flight, fault ? 0 : visit->deadline);
         if (!hearing && !fault)

@@ -5,6 +5,7 @@
 
 #include "checks/checker.h"
 #include "checks/fabric/ports.h"
+#include "checks/gpu/bus.h"
 #include "checks/mpi/discover.h"
 #include "cli/config/print.h"
 #include "common/quantity.h"
@@ -55,6 +56,19 @@ static void print_ports(const struct site *site, bool rdma)
                       "ports", g_steal_pointer(&names));
 }
 
+static void print_gpus(const struct site *site)
+{
+    g_autoptr(GArray) cards = bus_scan(site);
+    guint count = 0;
+
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        count += bus_count(cards, vendor);
+    if (count > 0)
+        print_setting(
+            "A node with fewer GPUs is drained, so give other kinds of node a group of their own.",
+            "gpus", json_integer(count));
+}
+
 void draft_print(const struct site *site, const char *node)
 {
     struct checker *checker = checker_create(site, (const char *[]){"mpi", NULL});
@@ -74,6 +88,7 @@ void draft_print(const struct site *site, const char *node)
         "Change this to enforce once `mpivet status` shows only what you would want done.", "mode",
         json_string("observe"));
     print_ports(site, rdma);
+    print_gpus(site);
     if (stacks->len > 0)
         print_setting("For a module, add  - {name: NAME, setup: module load NAME}", "stacks",
                       json_incref(json_object_get(settings, "stacks")));

@@ -84,11 +84,12 @@ group 1: hosts n[3-4] matches no node"
     lab_up bare 1
     fake_port n1 mlx5_0 '4: ACTIVE'
     fake_port n1 mlx5_1 '1: DOWN'
+    fake_card n1 0 0x10de 0x030200
     on n1 mount --bind /etc/hosts "$libdir/libmpich.so.12"
     on n1 mpivet config init --sysfs /run/fake/sys >"$LAB_DIR/etc/mpivet.yaml"
     grep -q 'mpich: the MPI library does not load' "$LAB_DIR/etc/mpivet.yaml"
     run show --json
-    json '.mode == "observe" and .ports == ["mlx5_0:1"] and [.stacks[] | [.name, .gate]] == [["openmpi", true], ["mpich", false]]'
+    json '.mode == "observe" and .ports == ["mlx5_0:1"] and .gpus == 1 and [.stacks[] | [.name, .gate]] == [["openmpi", true], ["mpich", false]]'
 }
 
 @test "SIGHUP takes on a new config without losing a gate or leaking, and a bad one keeps the old" {

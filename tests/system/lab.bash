@@ -64,11 +64,18 @@ fake_port() {
         install -m 666 /dev/null /run/fake/dev/infiniband/uverbs-$1' - "$2" "$3" "${4:-InfiniBand}"
 }
 
+# fake_card HOST N VENDOR CLASS: a device on its PCI bus.
+fake_card() {
+    # shellcheck disable=SC2016
+    on "$1" sh -ec 'card=/run/fake/sys/bus/pci/devices/0000:1$1:00.0; mkdir -p $card /run/fake/dev/dri
+        echo "$2" >$card/vendor; echo "$3" >$card/class' - "${@:2}"
+}
+
 # gate HOST [CPUS]: what Slurm's prolog does, with no job behind it.
 gate() { on "$1" env SLURMD_NODENAME="$1" SLURM_JOB_CPUS_PER_NODE="${2:-4}" mpivet hook slurm-prolog; }
 
 # json FILTER: asserts that the jq filter holds for $output.
-json() { jq -e "$1" <<<"$output" >/dev/null || { echo "does not hold: $1" && return 1; }; }
+json() { jq -e "$1" <<<"${output:-no output}" >/dev/null || { echo "does not hold: $1" && return 1; }; }
 
 # finding ID [FILTER]: asserts that $output has such a finding.
 finding() { json "any(.findings[]; .id == \"$1\" and (${2:-true}))"; }

@@ -5,12 +5,14 @@
  */
 #include "checks/mpi/probe/phases.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #include "checks/helper/payload.h"
 #include "checks/helper/report.h"
 #include "checks/helper/trace.h"
 #include "checks/mpi/probe/abi.h"
+#include "checks/mpi/probe/device.h"
 #include "checks/mpi/probe/route.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
@@ -25,6 +27,7 @@ struct world {
     int next, previous; /* neighbours in a ring */
     uint32_t seed;      /* the same on all ranks; each operation takes fresh ones */
     uint32_t *out, *in; /* LARGE bytes for each rank */
+    void *device;       /* LARGE bytes on a GPU, or NULL */
 };
 
 static void require(int code, const char *function)
@@ -51,7 +54,15 @@ static uint32_t *block(uint32_t *buffer, int size, int index)
 
 static void init(struct world *w)
 {
-    CALL(MPI_Init, NULL, NULL);
+    int (*is_cuda_aware)(void) = (int (*)(void))dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support");
+    bool on_device = getenv(DEVICE_VARIABLE) != NULL;
+
+    if (on_device && is_cuda_aware && report_rank() == 0)
+        w->device = device_allocate(LARGE);
+    if (!on_device || is_cuda_aware)
+        CALL(MPI_Init, NULL, NULL);
+    if (on_device && !(is_cuda_aware && is_cuda_aware()))
+        report_and_exit("cannot", "the stack does not say that it is CUDA-aware");
     w->comm = ABI_COMM_WORLD;
     CALL(MPI_Comm_set_errhandler, w->comm, ABI_ERRORS_RETURN);
     trace_libraries();
@@ -72,6 +83,14 @@ static void world_size(struct world *w)
     w->previous = (w->rank + size - 1) % size;
 }
 
+/* The buffer to hand to MPI: on the GPU if there is one, with the same content as `host`. */
+static void *stage(const struct world *w, uint32_t *host, int size)
+{
+    if (w->device)
+        device_write(w->device, host, (size_t)size);
+    return w->device ? w->device : host;
+}
+
 /* The sizes cross each library's inline, eager and rendezvous thresholds. */
 static void transfer(struct world *w)
 {
@@ -83,10 +102,13 @@ static void transfer(struct world *w)
 
             if (sender == w->rank) {
                 payload_fill(w->out, sizes[i], seed);
-                CALL(MPI_Send, w->out, sizes[i], ABI_BYTE, w->next, 0, w->comm);
+                CALL(MPI_Send, stage(w, w->out, sizes[i]), sizes[i], ABI_BYTE, w->next, 0, w->comm);
             } else if (sender == w->previous) {
                 payload_poison(w->in, sizes[i], seed);
-                CALL(MPI_Recv, w->in, sizes[i], ABI_BYTE, sender, 0, w->comm, ABI_STATUS_IGNORE);
+                CALL(MPI_Recv, stage(w, w->in, sizes[i]), sizes[i], ABI_BYTE, sender, 0, w->comm,
+                     ABI_STATUS_IGNORE);
+                if (w->device)
+                    device_read(w->in, w->device, (size_t)sizes[i]);
                 payload_verify(w->in, sizes[i], seed, "MPI_Recv");
             }
         }

@@ -1,0 +1,144 @@
+/* bus.c - the GPUs on the PCI bus, and those that used to be */
+#include "checks/gpu/bus.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "checks/gpu/protocol.h"
+#include "checks/memory.h"
+
+/* Intel's VGA controllers are the graphics of a processor, not something that jobs are given. */
+static const struct {
+    const char *name, *id;
+    const char *classes[4];
+} vendors[VENDOR_COUNT] = {
+    [VENDOR_NVIDIA] = {"NVIDIA", "0x10de", {"0x0300", "0x0302"}},
+    [VENDOR_AMD] = {"AMD", "0x1002", {"0x0300", "0x0380", "0x1200"}},
+    [VENDOR_INTEL] = {"Intel", "0x8086", {"0x0380"}},
+};
+
+const char *vendor_name(enum vendor vendor)
+{
+    return vendors[vendor].name;
+}
+
+static void add(GArray *cards, const char *address, enum vendor vendor, bool present)
+{
+    struct card card = {.vendor = vendor, .present = present, .known = !present};
+
+    g_strlcpy(card.address, address, sizeof card.address);
+    if (cards->len < GPU_MAX)
+        g_array_append_val(cards, card);
+}
+
+/* A GPU that is set aside for virtual machines, or is a slice of another, is not the host's. */
+static void examine(GArray *cards, const char *folder, const char *address)
+{
+    g_autofree char *link = NULL;
+    g_autofree char *driver = NULL;
+    char class[ATTRIBUTE_SIZE];
+    char id[ATTRIBUTE_SIZE];
+
+    attribute_read(class, "%s/%s/class", folder, address);
+    class[strlen("0x0000")] = '\0';
+    if ((!g_str_has_prefix(class, "0x03") && !g_str_has_prefix(class, "0x12"))
+        || attribute_read(id, "%s/%s/physfn/class", folder, address))
+        return;
+    attribute_read(id, "%s/%s/vendor", folder, address);
+    link = g_build_filename(folder, address, "driver", NULL);
+    driver = g_file_read_link(link, NULL);
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT && !(driver && strstr(driver, "vfio"));
+         vendor++) {
+        if (strcmp(id, vendors[vendor].id) == 0 && g_strv_contains(vendors[vendor].classes, class))
+            add(cards, address, vendor, true);
+    }
+}
+
+static int by_address(const void *a, const void *b)
+{
+    return strcmp(((const struct card *)a)->address, ((const struct card *)b)->address);
+}
+
+static struct card *find(const GArray *cards, const char *address)
+{
+    for (guint i = 0; i < cards->len; i++) {
+        if (strcmp(g_array_index(cards, struct card, i).address, address) == 0)
+            return &g_array_index(cards, struct card, i);
+    }
+    return NULL;
+}
+
+/* With as many GPUs as ever, one that is at no address it had has been moved or renumbered. */
+static void recall(const struct site *site, GArray *cards)
+{
+    g_autoptr(GPtrArray) addresses = memory_list(site, GPU_FACT);
+    bool complete = cards->len >= addresses->len;
+
+    for (guint i = 0; i < addresses->len; i++) {
+        g_autofree char *fact = g_strconcat(GPU_FACT, addresses->pdata[i], NULL);
+        struct card *card = find(cards, addresses->pdata[i]);
+        char name[ATTRIBUTE_SIZE];
+
+        memory_recall(site, fact, name);
+        if (card)
+            card->known = true;
+        else if (complete)
+            memory_forget(site, fact);
+        /* A name with a second dot is a file still being written. */
+        for (enum vendor vendor = 0; vendor < VENDOR_COUNT && !card && !complete; vendor++) {
+            if (strcmp(name, vendors[vendor].name) == 0 && strchr(fact, '.') == strrchr(fact, '.'))
+                add(cards, addresses->pdata[i], vendor, false);
+        }
+    }
+}
+
+GArray *bus_scan(const struct site *site)
+{
+    g_autofree char *folder = g_build_filename(site->sysfs, "bus/pci/devices", NULL);
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    GArray *cards = g_array_new(FALSE, FALSE, sizeof(struct card));
+    const char *address = NULL;
+
+    while (dir && (address = g_dir_read_name(dir)))
+        examine(cards, folder, address);
+    recall(site, cards);
+    g_array_sort(cards, by_address);
+    return cards;
+}
+
+void bus_refresh(const struct site *site, GArray *cards)
+{
+    for (guint i = 0; i < cards->len; i++) {
+        struct card *card = &g_array_index(cards, struct card, i);
+        g_autofree char *folder =
+            g_build_filename(site->sysfs, "bus/pci/devices", card->address, NULL);
+
+        card->present = access(folder, F_OK) == 0;
+    }
+}
+
+guint bus_count(const GArray *cards, enum vendor vendor)
+{
+    guint count = 0;
+
+    for (guint i = 0; i < cards->len; i++)
+        count += g_array_index(cards, struct card, i).present
+                 && g_array_index(cards, struct card, i).vendor == vendor;
+    return count;
+}
+
+void bus_remember(const struct site *site, const char *address, enum vendor vendor)
+{
+    g_autofree char *fact = g_strconcat(GPU_FACT, address, NULL);
+
+    memory_keep(site, fact, vendors[vendor].name);
+}
+
+void finding_add_gpu(struct finding *finding, const char *address)
+{
+    if (!*address)
+        return;
+    if (!json_object_get(finding->details, "gpus"))
+        json_object_set_new(finding->details, "gpus", json_array());
+    json_array_append_new(json_object_get(finding->details, "gpus"), line_to_json(address, 20));
+}

@@ -1,0 +1,34 @@
+/* bus.h - the GPUs on the PCI bus, and those that used to be */
+#ifndef CHECKS_GPU_BUS_H
+#define CHECKS_GPU_BUS_H
+
+#include "checks/check.h"
+
+/* A fact with this prefix is kept for each GPU that has worked, and holds its vendor. */
+#define GPU_FACT "gpu-at-"
+
+enum vendor { VENDOR_NVIDIA, VENDOR_AMD, VENDOR_INTEL, VENDOR_COUNT };
+
+struct card {
+    char address[20];
+    enum vendor vendor;
+    bool present;
+    bool known; /* it has worked on this node */
+};
+
+/* An array of struct card, by address. It reads every PCI device, which is too slow for a gate. */
+GArray *bus_scan(const struct site *site);
+
+/* Sees which of `cards` are still there. */
+void bus_refresh(const struct site *site, GArray *cards);
+
+guint bus_count(const GArray *cards, enum vendor vendor);
+
+void bus_remember(const struct site *site, const char *address, enum vendor vendor);
+
+const char *vendor_name(enum vendor vendor);
+
+/* Says which GPU a finding is about. One that names none is about them all. */
+void finding_add_gpu(struct finding *finding, const char *address);
+
+#endif

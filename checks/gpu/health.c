@@ -1,0 +1,241 @@
+/* health.c - turn what gpu-survey printed into findings */
+#include "checks/gpu/health.h"
+
+#include <string.h>
+
+#include "checks/gpu/presence.h"
+#include "checks/memory.h"
+
+#define RESET "reset the GPU (nvidia-smi -r) or reboot the node"
+#define LIBRARY "install the driver's libraries, or put their folder on LD_LIBRARY_PATH under env"
+
+const struct finding_kind gpu_version_mismatch = {
+    "gpu.version-mismatch", STATUS_FAIL, OWNER_NODE,
+    "reboot, or reload the nvidia modules, so that the driver matches its upgraded libraries"};
+const struct finding_kind gpu_fabric_down = {
+    "gpu.fabric-manager", STATUS_FAIL, OWNER_NODE,
+    "start nvidia-fabricmanager, in the version of the driver"};
+const struct finding_kind gpu_untested = {"gpu.untested", STATUS_UNKNOWN, OWNER_UNKNOWN,
+                                          "see whether nvidia-smi answers, as an ordinary user; "
+                                          "`ps -eo stat,cmd` shows waiters in state D"};
+
+static const struct finding_kind healthy = {"gpu.healthy", STATUS_PASS};
+static const struct finding_kind unsupported = {"gpu.unsupported", STATUS_SKIP};
+static const struct finding_kind no_library = {"gpu.library", STATUS_FAIL, OWNER_NODE, LIBRARY};
+static const struct finding_kind lost = {"gpu.lost", STATUS_FAIL, OWNER_NODE,
+                                         "power-cycle the node; if it recurs, replace the GPU"};
+static const struct finding_kind nvlink = {
+    "gpu.nvlink", STATUS_FAIL, OWNER_NODE,
+    RESET "; if it is intended, remove the file named under expected"};
+static const struct finding_kind fabric_waiting = {
+    "gpu.fabric-waiting", STATUS_WARN, OWNER_NODE,
+    "if the node has NVSwitches, start nvidia-fabricmanager"};
+static const struct finding_kind narrow = {
+    "gpu.pcie-narrow", STATUS_WARN, OWNER_NODE,
+    "reseat the GPU, unless its slot is that narrow by design"};
+
+/* Each is a member that must be 0. */
+static const struct {
+    const char *key, *topic, *symptom;
+    struct finding_kind kind;
+} counters[] = {
+    {"ecc_errors",
+     "ECC",
+     "has had uncorrectable memory errors",
+     {"gpu.ecc", STATUS_FAIL, OWNER_NODE, RESET}},
+    {"remap_failed",
+     "row remapping",
+     "has failed to remap a memory row",
+     {"gpu.remap-failed", STATUS_FAIL, OWNER_NODE, "replace the GPU"}},
+    {"remap_pending",
+     NULL,
+     "is waiting to remap a memory row",
+     {"gpu.remap-pending", STATUS_FAIL, OWNER_NODE, RESET}},
+    {"retirement_pending",
+     NULL,
+     "is waiting to retire a memory page",
+     {"gpu.retirement-pending", STATUS_FAIL, OWNER_NODE, RESET}},
+    {"recovery_action",
+     "recovery action",
+     "needs a reset, says its driver",
+     {"gpu.reset-needed", STATUS_FAIL, OWNER_NODE, RESET}},
+};
+
+static struct finding *add(GPtrArray *findings, const struct finding_kind *kind, const json_t *gpu,
+                           const char *symptom)
+{
+    struct finding *finding =
+        findings_add(findings, kind, "GPU %d at %s %s", (int)member_number(gpu, "index"),
+                     member_text(gpu, "address"), symptom);
+
+    finding_add_gpu(finding, member_text(gpu, "address"));
+    finding_observed(finding, "%s, %s", member_text(gpu, "name"), member_text(gpu, "uuid"));
+    finding_expected(finding, "a GPU in order");
+    return finding;
+}
+
+/* The most that this GPU has shown for `key`, now included. */
+static json_int_t best(const struct site *site, const json_t *gpu, const char *key, char **path)
+{
+    g_autofree char *fact = g_strdup_printf("gpu-%s-%s", key, member_text(gpu, "address"));
+    g_autofree char *now = g_strdup_printf("%d", (int)member_number(gpu, key));
+    char value[ATTRIBUTE_SIZE];
+
+    *path = memory_path(site, fact);
+    memory_recall(site, fact, value);
+    if (member_number(gpu, key) <= g_ascii_strtoll(value, NULL, 10))
+        return g_ascii_strtoll(value, NULL, 10);
+    memory_keep(site, fact, now);
+    return member_number(gpu, key);
+}
+
+/* Boards have links that lead nowhere, MIG switches them all off, and some GPUs wait for ever for a
+ * fabric that they are not on. So only less than this GPU has shown is a failure. */
+static void judge_links(GPtrArray *findings, const struct site *site, const json_t *gpu)
+{
+    g_autofree char *links_path = NULL;
+    g_autofree char *fabric_path = NULL;
+    json_int_t links = best(site, gpu, "nvlinks", &links_path);
+    json_int_t fabric = best(site, gpu, "fabric_ready", &fabric_path);
+    struct finding *finding = NULL;
+
+    if (json_object_get(gpu, "nvlinks") && !json_object_get(gpu, "mig")
+        && member_number(gpu, "nvlinks") < links) {
+        finding = add(findings, &nvlink, gpu, "has NVLinks that are down");
+        finding_observed(finding, "%d active", (int)member_number(gpu, "nvlinks"));
+        finding_expected(finding, "%d, as recorded in %s", (int)links, links_path);
+    }
+    if (json_object_get(gpu, "fabric_ready") && !member_number(gpu, "fabric_ready"))
+        add(findings, fabric ? &gpu_fabric_down : &fabric_waiting, gpu,
+            "is not registered with the fabric manager");
+    if (member_number(gpu, "width") > 0
+        && member_number(gpu, "width") < member_number(gpu, "max_width")) {
+        finding = add(findings, &narrow, gpu, "has a narrowed PCIe link");
+        finding_observed(finding, "x%d", (int)member_number(gpu, "width"));
+        finding_expected(finding, "x%d", (int)member_number(gpu, "max_width"));
+    }
+}
+
+static void judge_gpu(GPtrArray *findings, const struct site *site, const json_t *gpu,
+                      GString *skipped)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(counters); i++) {
+        const char *topic = counters[i].topic;
+
+        if (member_number(gpu, counters[i].key) > 0)
+            add(findings, &counters[i].kind, gpu, counters[i].symptom);
+        if (topic && !json_object_get(gpu, counters[i].key) && !strstr(skipped->str, topic))
+            g_string_append_printf(skipped, "%s%s", skipped->len ? ", " : "", topic);
+    }
+    judge_links(findings, site, gpu);
+    bus_remember(site, member_text(gpu, "address"), VENDOR_NVIDIA);
+}
+
+static void judge_error(GPtrArray *findings, const json_t *line, bool expected)
+{
+    struct finding *finding = NULL;
+
+    if (member_is(line, "error", "version"))
+        finding = findings_add(findings, &gpu_version_mismatch,
+                               "the NVIDIA driver and its library differ in version");
+    else if (member_is(line, "error", "library"))
+        finding = findings_add(findings, expected ? &no_library : &gpu_untested,
+                               "the NVIDIA driver's library does not load");
+    else
+        finding = findings_add(findings, &gpu_untested, "NVML does not start");
+    finding_observed(finding, "%s", member_text(line, "text"));
+    finding_expected(finding, "a libnvidia-ml.so.1 that works with the loaded driver");
+}
+
+static bool is_listed(const json_t *gpus, const char *address)
+{
+    const json_t *gpu = NULL;
+    size_t index = 0;
+
+    json_array_foreach (gpus, index, gpu) {
+        if (member_is(gpu, "address", address))
+            return true;
+    }
+    return false;
+}
+
+/* NVML cannot say where a GPU is that it has lost, but it is one that the bus has and NVML has not.
+ * The driver may also be told to leave a GPU alone, so one that has never worked is passed over. */
+static void judge_unlisted(GPtrArray *findings, const struct site *site, const GArray *cards,
+                           const json_t *gpus, const json_t *error)
+{
+    bool is_lost = error ? member_is(error, "error", "lost")
+                         : (json_int_t)json_array_size(gpus) < site->config->gpus;
+    struct finding *finding = NULL;
+
+    for (guint i = 0; i < cards->len; i++) {
+        const struct card *card = &g_array_index(cards, struct card, i);
+
+        if (!card->present || card->vendor != VENDOR_NVIDIA || is_listed(gpus, card->address)
+            || !(error || is_lost || card->known))
+            continue;
+        finding = findings_add(findings, is_lost || !error ? &lost : &gpu_untested,
+                               "the GPU at %s is on the bus, but NVML %s", card->address,
+                               error ? "cannot reach it" : "does not have it");
+        finding_add_gpu(finding, card->address);
+        finding_observed(finding, "%s",
+                         error ? member_text(error, "text") : "the driver has not taken it");
+        finding_expected(finding, "the same GPUs on the bus and in NVML");
+    }
+}
+
+static void add_summary(GPtrArray *findings, guint before, const json_t *gpus, const char *driver,
+                        const GString *skipped)
+{
+    struct finding *finding = NULL;
+
+    if (findings->len == before && json_array_size(gpus) > 0) {
+        finding = findings_add(findings, &healthy, "NVML finds nothing wrong with %zu x %s",
+                               json_array_size(gpus), member_text(json_array_get(gpus, 0), "name"));
+        finding_observed(finding, "driver %s", driver);
+        finding_expected(finding, "no uncorrectable error, pending repair or lost link");
+    }
+    if (skipped->len) {
+        finding = findings_add(findings, &unsupported,
+                               "NVML does not support this on every GPU: %s", skipped->str);
+        finding_observed(finding, "not supported");
+        finding_expected(finding, "nothing");
+    }
+}
+
+json_t *health_judge(GPtrArray *findings, const struct site *site, const GArray *cards,
+                     const json_t *lines, const char *trouble)
+{
+    g_autoptr(GString) skipped = g_string_new(NULL);
+    json_t *gpus = json_array();
+    guint before = findings->len;
+    const char *driver = "";
+    const json_t *error = NULL;
+    json_t *line = NULL;
+    size_t index = 0;
+
+    json_array_foreach (lines, index, line) {
+        if (json_object_get(line, "error") && !json_object_get(line, "index")) {
+            judge_error(findings, line, presence_is_expected(site, cards));
+            return gpus;
+        }
+        if (json_object_get(line, "driver"))
+            driver = member_text(line, "driver");
+        if (json_object_get(line, "error"))
+            error = !error || member_is(line, "error", "lost") ? line : error;
+        else if (json_object_get(line, "uuid") && json_array_append(gpus, line) == 0)
+            judge_gpu(findings, site, line, skipped);
+    }
+    if (trouble) {
+        struct finding *finding =
+            findings_add(findings, &gpu_untested, "NVML stopped answering after %zu GPUs",
+                         json_array_size(gpus));
+
+        finding_observed(finding, "%s", trouble);
+        finding_expected(finding, "an answer on every GPU");
+    } else {
+        judge_unlisted(findings, site, cards, gpus, error);
+    }
+    add_summary(findings, before, gpus, driver, skipped);
+    return gpus;
+}

@@ -1,0 +1,18 @@
+/* health.h - turn what gpu-survey printed into findings */
+#ifndef CHECKS_GPU_HEALTH_H
+#define CHECKS_GPU_HEALTH_H
+
+#include "checks/gpu/bus.h"
+
+/* `lines` is an array of what the helper printed, and `trouble` says why it stopped early, if it
+ * did. Notes what the GPUs have shown. Returns an array of those that answered. */
+json_t *health_judge(GPtrArray *findings, const struct site *site, const GArray *cards,
+                     const json_t *lines, const char *trouble);
+
+/* The two findings that CUDA can lead to as well. */
+extern const struct finding_kind gpu_version_mismatch, gpu_fabric_down;
+
+/* For a helper that stopped early: it hung, or mpivet failed. */
+extern const struct finding_kind gpu_untested;
+
+#endif

@@ -1,0 +1,253 @@
+/* presence.c - what a gate can afford to test of GPUs: the bus, the driver and the device files */
+#include "checks/gpu/presence.h"
+
+#include <glob.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "checks/memory.h"
+
+#define DRIVER                                                                                     \
+    "install the driver, and see why it does not load: dmesg | grep -i 'nvrm\\|amdgpu\\|i915'"
+#define FILES "restore the driver's udev rules; `nvidia-modprobe -u -c 0` makes NVIDIA's files"
+
+static const struct finding_kind none = {"gpu.none", STATUS_SKIP};
+static const struct finding_kind not_built = {"gpu.not-built", STATUS_SKIP};
+static const struct finding_kind counted = {"gpu.present", STATUS_PASS};
+static const struct finding_kind missing = {
+    "gpu.missing", STATUS_FAIL, OWNER_NODE,
+    "power-cycle the node, then reseat the GPU; for one that is retired, remove what expects it"};
+static const struct finding_kind no_driver = {"gpu.no-driver", STATUS_FAIL, OWNER_NODE, DRIVER};
+static const struct finding_kind unused = {
+    "gpu.unused", STATUS_WARN, OWNER_NODE,
+    "install the driver or, if no job is to use them, set `gpus: 0`"};
+static const struct finding_kind device_file = {"gpu.device-file", STATUS_FAIL, OWNER_NODE, FILES};
+static const struct finding_kind not_ready = {"gpu.device-absent", STATUS_WARN, OWNER_NODE, FILES};
+
+bool presence_is_expected(const struct site *site, const GArray *cards)
+{
+    bool known = site->config->gpus > 0;
+
+    for (guint i = 0; i < cards->len; i++)
+        known |= g_array_index(cards, struct card, i).known;
+    return known;
+}
+
+static void judge_count(GPtrArray *findings, const struct site *site, const GArray *cards,
+                        guint present)
+{
+    guint expected = site->config->gpus > 0 ? (guint)site->config->gpus : 0;
+    g_autofree char *facts = memory_path(site, GPU_FACT "*");
+    g_autoptr(GString) gone = g_string_new(NULL);
+    struct finding *finding = NULL;
+
+    for (guint i = 0; i < cards->len && site->config->gpus < 0; i++)
+        expected += g_array_index(cards, struct card, i).known;
+    if (present >= expected)
+        return;
+    finding = findings_add(findings, &missing, "only %u of %u GPUs are on the PCI bus", present,
+                           expected);
+    for (guint i = 0; i < cards->len; i++) {
+        const struct card *card = &g_array_index(cards, struct card, i);
+
+        if (card->present)
+            continue;
+        g_string_append_printf(gone, " %s", card->address);
+        /* If more are missing than we can name, any job may have been given one. */
+        if (cards->len >= expected)
+            finding_add_gpu(finding, card->address);
+    }
+    finding_observed(finding, "%s%s", gone->len ? "nothing at" : "no more have been seen",
+                     gone->str);
+    finding_expected(finding, "%u, because of %s", expected,
+                     site->config->gpus > 0 ? "gpus in mpivet.yaml" : facts);
+}
+
+/* Why users cannot open the device, or NULL. */
+static char *find_obstacle(const struct site *site, const char *name, bool *exists)
+{
+    g_autofree char *root = g_path_get_dirname(site->sysfs);
+    g_autofree char *path = g_build_filename(root, "dev", name, NULL);
+    struct stat st;
+
+    *exists = stat(path, &st) == 0;
+    if (!*exists)
+        return g_strdup_printf("/dev/%s is missing", name);
+    return device_is_open(st.st_mode)
+               ? NULL
+               : g_strdup_printf("/dev/%s has mode %o", name, st.st_mode & 0777);
+}
+
+bool presence_has_uvm(const struct site *site)
+{
+    bool exists = false;
+    g_autofree char *obstacle = find_obstacle(site, "nvidia-uvm", &exists);
+    char state[ATTRIBUTE_SIZE];
+
+    return !obstacle && attribute_read(state, "%s/module/nvidia_uvm/initstate", site->sysfs);
+}
+
+/* NVIDIA's files are made by the first program that needs them, so their absence proves nothing.
+ * Returns whether the file is usable. */
+static bool judge_file(GPtrArray *findings, const struct site *site, const char *name,
+                       bool expected, const char *address)
+{
+    bool exists = false;
+    g_autofree char *obstacle = find_obstacle(site, name, &exists);
+    struct finding *finding = NULL;
+
+    if (!obstacle)
+        return true;
+    finding = findings_add(findings,
+                           expected && (exists || !g_str_has_prefix(name, "nvidia")) ? &device_file
+                                                                                     : &not_ready,
+                           "%s", obstacle);
+    finding_add_gpu(finding, address);
+    finding_observed(finding, "%s", obstacle);
+    finding_expected(finding, "a device file that users can read and write");
+    return false;
+}
+
+static void add_driverless(GPtrArray *findings, enum vendor vendor, guint count, bool expected,
+                           const char *address)
+{
+    struct finding *finding = findings_add(
+        findings, expected ? &no_driver : &unused, "this node has %u %s GPU%s but no driver for %s",
+        count, vendor_name(vendor), count > 1 ? "s" : "", count > 1 ? "them" : "it");
+
+    finding_add_gpu(finding, address);
+    finding_observed(finding, "%s", *address ? address : "the nvidia module is not loaded");
+    finding_expected(finding, "a loaded driver");
+}
+
+static bool is_built(void)
+{
+    g_autofree char *folder = helper_directory();
+    g_autofree char *path = g_build_filename(folder, "gpu-survey", NULL);
+
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+static void add_counted(GPtrArray *findings, enum vendor vendor, guint count, bool is_all)
+{
+    struct finding *finding = findings_add(
+        findings, &counted, "%u %s GPU%s on the bus, with usable device files%s", count,
+        vendor_name(vendor), count > 1 ? "s are" : " is", is_all ? "; nothing more is tested" : "");
+
+    finding_observed(finding, "%u", count);
+    finding_expected(finding, "every GPU that is configured or has worked here");
+}
+
+/* The driver makes a render node for each GPU that it has taken. */
+static bool judge_card(GPtrArray *findings, const struct site *site, struct card *card)
+{
+    g_autofree char *pattern =
+        g_build_filename(site->sysfs, "bus/pci/devices", card->address, "drm/renderD*", NULL);
+    bool expected = card->known || site->config->gpus > 0;
+    g_autofree char *name = NULL;
+    glob_t found = {0};
+
+    if (glob(pattern, 0, NULL, &found) == 0)
+        name = g_strconcat("dri", strrchr(found.gl_pathv[0], '/'), NULL);
+    globfree(&found);
+    if (!name)
+        add_driverless(findings, card->vendor, 1, expected, card->address);
+    if (!name || !judge_file(findings, site, name, expected, card->address))
+        return false;
+    if (!card->known)
+        bus_remember(site, card->address, card->vendor);
+    card->known = true;
+    return true;
+}
+
+static void judge_others(GPtrArray *findings, const struct site *site, GArray *cards,
+                         enum vendor vendor)
+{
+    bool usable = true;
+
+    for (guint i = 0; i < cards->len; i++) {
+        struct card *card = &g_array_index(cards, struct card, i);
+
+        if (card->present && card->vendor == vendor)
+            usable &= judge_card(findings, site, card);
+    }
+    if (usable
+        && (vendor != VENDOR_AMD || judge_file(findings, site, "kfd", site->config->gpus > 0, "")))
+        add_counted(findings, vendor, bus_count(cards, vendor), true);
+}
+
+/* Minor numbers may have gaps, and only NVML knows which GPU has which. */
+static bool judge_minors(GPtrArray *findings, const struct site *site, guint count, bool expected)
+{
+    g_autofree char *root = g_path_get_dirname(site->sysfs);
+    g_autofree char *pattern = g_build_filename(root, "dev/nvidia[0-9]*", NULL);
+    glob_t found = {0};
+    bool usable = true;
+
+    glob(pattern, 0, NULL, &found);
+    for (guint i = 0; i < MAX(found.gl_pathc, count) && usable; i++) {
+        g_autofree char *name = found.gl_pathc < count ? g_strdup_printf("nvidia%u", i)
+                                                       : g_path_get_basename(found.gl_pathv[i]);
+
+        usable = judge_file(findings, site, name, expected, "");
+        if (!usable)
+            json_object_set_new(((struct finding *)findings->pdata[findings->len - 1])->details,
+                                "file", json_string(name));
+    }
+    globfree(&found);
+    return usable;
+}
+
+static bool judge_nvidia(GPtrArray *findings, const struct site *site, const GArray *cards,
+                         GString *fingerprint)
+{
+    guint count = bus_count(cards, VENDOR_NVIDIA);
+    bool expected = presence_is_expected(site, cards);
+    bool built = is_built();
+    char version[ATTRIBUTE_SIZE];
+    bool usable = true;
+
+    if (!attribute_read(version, "%s/module/nvidia/version", site->sysfs)) {
+        add_driverless(findings, VENDOR_NVIDIA, count, expected, "");
+        return false;
+    }
+    if (!judge_file(findings, site, "nvidiactl", expected, ""))
+        return false;
+    usable &= judge_minors(findings, site, count, expected);
+    usable &= judge_file(findings, site, "nvidia-uvm", expected, "");
+    if (usable)
+        add_counted(findings, VENDOR_NVIDIA, count, !built);
+    g_string_append_printf(fingerprint, "%s %u %d\n", version, count, usable);
+    if (!built) {
+        struct finding *finding =
+            findings_add(findings, &not_built,
+                         "mpivet was built without CUDA, so the health of the GPUs is not tested");
+
+        finding_observed(finding, "configure found no cuda.h and nvml.h");
+        finding_expected(finding, "a build with --with-cuda");
+    }
+    return built;
+}
+
+bool presence_judge(GPtrArray *findings, const struct site *site, GArray *cards,
+                    GString *fingerprint)
+{
+    guint present = 0;
+
+    for (enum vendor vendor = 0; vendor < VENDOR_COUNT; vendor++)
+        present += bus_count(cards, vendor);
+    if (site->config->gpus == 0 || (present == 0 && !presence_is_expected(site, cards))) {
+        struct finding *finding = findings_add(findings, &none, "this node has no GPU%s",
+                                               present ? " that is to be tested" : "");
+
+        finding_observed(finding, "%u on the PCI bus", present);
+        finding_expected(finding, "nothing");
+        return false;
+    }
+    judge_count(findings, site, cards, present);
+    for (enum vendor vendor = VENDOR_AMD; vendor < VENDOR_COUNT; vendor++) {
+        if (bus_count(cards, vendor) > 0)
+            judge_others(findings, site, cards, vendor);
+    }
+    return bus_count(cards, VENDOR_NVIDIA) > 0 && judge_nvidia(findings, site, cards, fingerprint);
+}

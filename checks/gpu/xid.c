@@ -1,0 +1,170 @@
+/* xid.c - the errors that NVIDIA's driver has written to the kernel's log since the last recovery
+ */
+#include "checks/gpu/xid.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "checks/gpu/bus.h"
+#include "checks/memory.h"
+#include "common/quantity.h"
+
+#define MAX_EVENTS 64
+#define MAX_RECORD 8192
+#define WARNING_LASTS HOUR
+#define SETTLED_FACT "xids-settled"
+
+static const struct finding_kind fatal = {
+    "gpu.xid", STATUS_FAIL, OWNER_NODE,
+    "reset the GPU or reboot the node, and look the XID up in NVIDIA's catalogue"};
+static const struct finding_kind other = {
+    "gpu.xid-other", STATUS_WARN, OWNER_UNKNOWN,
+    "look the XID up in NVIDIA's catalogue, and list it under fatal_xids or ignored_xids"};
+static const struct finding_kind unread = {"gpu.xids-unread", STATUS_SKIP};
+
+struct event {
+    char address[20];
+    char code[4];
+    bool fatal;
+    int64_t seen;
+};
+
+struct xids {
+    const struct site *site;
+    int log;
+    int error;
+    GString *input;
+    GArray *events;
+    uint64_t last, settled; /* numbers of records */
+    uint64_t changes;
+};
+
+struct xids *xids_create(const struct site *site)
+{
+    struct xids *xids = g_new(struct xids, 1);
+    g_autofree char *root = g_path_get_dirname(site->sysfs);
+    g_autofree char *path = g_build_filename(root, "dev/kmsg", NULL);
+    char boot[ATTRIBUTE_SIZE];
+    char settled[ATTRIBUTE_SIZE];
+
+    *xids = (struct xids){site, open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC)};
+    xids->error = errno;
+    xids->input = g_string_new(NULL);
+    xids->events = g_array_new(FALSE, FALSE, sizeof(struct event));
+    if (attribute_read(boot, "/proc/sys/kernel/random/boot_id")
+        && memory_recall(site, SETTLED_FACT, settled) && g_str_has_prefix(settled, boot))
+        xids->settled = g_ascii_strtoull(settled + strlen(boot), NULL, 10);
+    return xids;
+}
+
+static void add_event(struct xids *xids, const GMatchInfo *match)
+{
+    const struct config *config = xids->site->config;
+    g_autofree char *address = g_match_info_fetch(match, 1);
+    g_autofree char *code = g_match_info_fetch(match, 2);
+    struct event event = {.fatal = g_strv_contains((const char *const *)config->fatal_xids, code),
+                          .seen = g_get_monotonic_time()};
+
+    if (!event.fatal && g_strv_contains((const char *const *)config->ignored_xids, code))
+        return;
+    g_snprintf(event.address, sizeof event.address, "%s.0", address);
+    g_strlcpy(event.code, code, sizeof event.code);
+    xids->changes++;
+    for (guint i = xids->events->len; i-- > 0;) {
+        const struct event *old = &g_array_index(xids->events, struct event, i);
+
+        if ((strcmp(old->address, event.address) == 0 && strcmp(old->code, code) == 0)
+            || (xids->events->len == MAX_EVENTS && !old->fatal))
+            g_array_remove_index(xids->events, i);
+    }
+    if (xids->events->len < MAX_EVENTS)
+        g_array_append_val(xids->events, event);
+}
+
+/* A record is "PRIORITY,NUMBER,TIME,FLAGS;TEXT". A priority from 8 up was written by a program, and
+ * the text holds a process's name, so only the kernel's own opening words are believed. */
+static void take_record(struct xids *xids, const char *record)
+{
+    const char *text = strchr(record, ';');
+    char *rest = NULL;
+    uint64_t priority = g_ascii_strtoull(record, &rest, 10);
+    g_autoptr(GRegex) regex = NULL;
+    g_autoptr(GMatchInfo) match = NULL;
+
+    if (!g_ascii_isdigit(*record) || *rest != ',' || !text)
+        return;
+    xids->last = g_ascii_strtoull(rest + 1, NULL, 10);
+    if (priority >= 8 || xids->last <= xids->settled || !g_str_has_prefix(++text, "NVRM: "))
+        return;
+    if (g_str_has_prefix(text, "NVRM: loading NVIDIA "))
+        g_array_set_size(xids->events, 0);
+    regex = g_regex_new(
+        "^NVRM: Xid \\((?:PCI:)?([0-9a-f]{4,8}:[0-9a-f]{2}:[0-9a-f]{2})[^)]{0,40}\\): (\\d{1,3}),",
+        G_REGEX_RAW, 0, NULL);
+    if (g_regex_match(regex, text, 0, &match))
+        add_event(xids, match);
+}
+
+/* EPIPE says only that old records have been overwritten. */
+static void read_log(struct xids *xids)
+{
+    char buffer[MAX_RECORD];
+    ssize_t count = 0;
+
+    while ((count = read(xids->log, buffer, sizeof buffer)) > 0 || (count < 0 && errno == EPIPE)) {
+        char *line = g_string_append_len(xids->input, buffer, MAX(count, 0))->str;
+
+        for (char *end = NULL; (end = strchr(line, '\n')); line = end + 1) {
+            *end = '\0';
+            take_record(xids, line);
+        }
+        g_string_erase(xids->input, 0,
+                       xids->input->len < 2 * sizeof buffer ? line - xids->input->str : -1);
+    }
+}
+
+/* The admin's resume settles what had been reported by then, and nothing that is read later. */
+static void settle_if_pardoned(struct xids *xids)
+{
+    g_autofree char *fact = g_strconcat(PARDON_FACT, fatal.id, NULL);
+    g_autofree char *mark = NULL;
+    char value[ATTRIBUTE_SIZE];
+
+    if (xids->events->len == 0 || !memory_recall(xids->site, fact, value))
+        return;
+    attribute_read(value, "/proc/sys/kernel/random/boot_id");
+    mark = g_strdup_printf("%s %" PRIu64, value, xids->last);
+    memory_keep(xids->site, SETTLED_FACT, mark);
+    memory_forget(xids->site, fact);
+    g_array_set_size(xids->events, 0);
+}
+
+uint64_t xids_judge(struct xids *xids, GPtrArray *findings)
+{
+    struct finding *finding = NULL;
+
+    if (xids->log < 0) {
+        finding =
+            findings_add(findings, &unread, "the kernel's log cannot be read, so XIDs go unseen");
+        finding_observed(finding, "/dev/kmsg: %s", g_strerror(xids->error));
+        finding_expected(finding, "nothing, unless run by root");
+        return 0;
+    }
+    settle_if_pardoned(xids);
+    read_log(xids);
+    for (guint i = 0; i < xids->events->len; i++) {
+        const struct event *event = &g_array_index(xids->events, struct event, i);
+
+        if (!event->fatal && g_get_monotonic_time() - event->seen > WARNING_LASTS)
+            continue;
+        finding = findings_add(findings, event->fatal ? &fatal : &other,
+                               "the GPU at %s reported XID %s", event->address, event->code);
+        finding_add_gpu(finding, event->address);
+        finding_observed(finding, "XID %s in the kernel's log", event->code);
+        finding_expected(finding, "none since the last boot, driver load or resume by an admin");
+    }
+    return xids->changes;
+}
