@@ -21,11 +21,11 @@ fake_gpus() {
         for name in ctl -uvm $(seq 0 $(($1 - 1))); do install -m 666 /dev/null dev/nvidia$name; done' - "$2"
 }
 
-# set_gpu NAME VALUE [HOST]
-set_gpu() { on "${3:-n1}" sh -c "echo $2 >/run/fake/gpu/$1"; }
+# set_gpu NAME VALUE: see tests/fixtures/double.h.
+set_gpu() { on n1 sh -c "echo $2 >/run/fake/gpu/$1"; }
 gpu() { check --only gpu --sysfs /run/fake/sys; }
-contexts() { on "${1:-n1}" sed -n 's/^context //p' /run/fake/gpu/calls | xargs; }
-forget_calls() { on "${1:-n1}" truncate -s 0 /run/fake/gpu/calls; }
+contexts() { on n1 sed -n 's/^context //p' /run/fake/gpu/calls | xargs; }
+forget_calls() { on n1 truncate -s 0 /run/fake/gpu/calls; }
 xid() { on n1 sh -c "echo '${4:-4},$1,99,-;NVRM: Xid (PCI:0000:1$2:00): $3, pid=1, name=a.out, text' >>/run/fake/dev/kmsg"; }
 
 @test "healthy GPUs are counted, surveyed and proved, with copies between them" {

@@ -53,9 +53,9 @@ struct test {
 
 struct gpu {
     const char *uuid;
-    CUdevice device;
     CUcontext context;
     CUdeviceptr buffer;
+    CUdevice device;
     bool works;
 };
 
