@@ -111,9 +111,11 @@ start_on_fake_ports() {
     gate n1
     on ctl scontrol update nodename=n1 state=resume
     put $port/state '1: DOWN'
-    all_idle() { [[ $(on ctl sinfo -h -o '%t %D') == "idle 3" ]]; }
-    eventually all_idle
+    # With n3 away the job must land on n1, even if a round has steered it by then.
+    on ctl scontrol update nodename=n3 state=drain reason=away
     job=$(submit -N2 --wrap true)
+    eventually node_noted n1 Reason fabric.port-down
+    on ctl scontrol update nodename=n3 state=resume
     eventually job_is "$job" COMPLETED
     same "$(job_field "$job" nodelist) $(job_field "$job" restartcnt)" "n[2-3] 1"
 }
