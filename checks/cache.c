@@ -81,6 +81,21 @@ static void stamp(const struct proof *proof)
     }
 }
 
+/* Until the new proof has been followed up, jobs need what cured the same fault in the last one. */
+static void inherit_workarounds(const struct proof *proof, const struct proof *last)
+{
+    for (guint i = 0; last && last->since == proof->since && i < proof->findings->len; i++) {
+        struct finding *finding = proof->findings->pdata[i];
+        const struct finding *same =
+            findings_find(last->findings, finding->kind->id, finding->stack);
+
+        if (!same || !json_object_get(same->details, "workaround"))
+            continue;
+        json_object_update_missing(finding->details, same->details);
+        finding->owner = finding->owner == OWNER_UNKNOWN ? same->owner : finding->owner;
+    }
+}
+
 static void prove(void *task, void *unused)
 {
     struct cache *cache = task;
@@ -108,6 +123,7 @@ static void prove(void *task, void *unused)
 
     g_mutex_lock(&cache->lock);
     proof->finished = g_get_monotonic_time();
+    inherit_workarounds(proof, cache->proof);
     proof_unref(cache->proof);
     cache->proof = g_steal_pointer(&cache->next);
     cache->outdated = false;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/step/step.h"
 #include "plugin/client.h"
 
 static int run(int argc, char **argv)
@@ -11,6 +12,8 @@ static int run(int argc, char **argv)
     const GOptionEntry entries[] = {COMMAND_SOCKET_OPTION(&socket_path), {NULL}};
     const char *hook = command_parse(&hook_command, entries, argc, argv);
 
+    if (strcmp(hook, "step") == 0)
+        return job_step_serve(socket_path ? socket_path : CLIENT_SOCKET);
     if (!g_strv_contains(hooks, hook))
         command_reject("hook", hook, hooks);
     client_hook(socket_path ? socket_path : CLIENT_SOCKET, hook + strlen("slurm-"));

@@ -178,7 +178,7 @@ int render_report(const json_t *report, const struct style *style)
         json_dumpf(report, stdout, JSON_INDENT(2));
         putchar('\n');
     } else {
-        print_text(report, style->verbose);
+        (style->print ? style->print : print_text)(report, style->verbose);
     }
     if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE)
         err(looks[STATUS_UNKNOWN].exit_status, "cannot print the report");

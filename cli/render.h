@@ -9,6 +9,7 @@
 struct style {
     gboolean json;
     gboolean verbose;
+    void (*print)(const json_t *report, bool verbose); /* instead of the table; optional */
 };
 
 /* Prints `report`, as findings_to_json makes it, and returns the exit status for its verdict. */

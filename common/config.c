@@ -31,6 +31,7 @@ static const struct key stack_keys[] = {
      .choices = (const char *const[]){"auto", "rdma", "tcp", "none", NULL}},
     {"env", &schema_environment, offsetof(struct stack, env)},
     {"gate", &schema_switch, offsetof(struct stack, gate), .on = "true", .off = "false"},
+    {"workarounds", &schema_switch, offsetof(struct stack, advise), .on = "advise", .off = "apply"},
     {NULL},
 };
 
@@ -167,6 +168,7 @@ struct draft {
     {"mode", &schema_switch, FIELD(observe), .on = "observe", .off = "enforce"},                   \
         {"deadline", &schema_duration, FIELD(deadline), .min = 4 * SECOND, .max = 14 * SECOND},    \
         {"prove", &schema_switch, FIELD(prove_always), .on = "always", .off = "cached"},           \
+        {"workarounds", &schema_switch, FIELD(advise), .on = "advise", .off = "apply"},            \
         {"proof_max_age", &schema_duration, FIELD(proof_max_age), .min = 5 * SECOND,               \
          .max = 720 * HOUR},                                                                       \
         {"proof_timeout", &schema_duration, FIELD(proof_timeout), .min = SECOND,                   \

@@ -18,7 +18,8 @@ struct stack {
     char *launcher; /* a path, "none", or NULL to look for one */
     char **env;     /* NAME=value, never NULL */
     enum transport transport;
-    bool gate; /* a job waits for this stack's proof */
+    bool gate;   /* a job waits for this stack's proof */
+    bool advise; /* jobs are told its workaround, and never given it */
 };
 
 struct port_range {
@@ -34,6 +35,7 @@ struct site_check {
 struct config {
     bool observe;
     bool prove_always;
+    bool advise; /* as in struct stack, for all */
     int64_t deadline;
     int64_t proof_max_age;
     int64_t proof_timeout;

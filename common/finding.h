@@ -20,6 +20,7 @@ enum trait {
     TRAIT_ADVISORY = 1 << 5,      /* old or second-hand: it neither drains nor moves a job */
     TRAIT_SPARES_JOB = 1 << 6,    /* it is about a device that this job has not been given */
     TRAIT_LEFT_OUT = 1 << 7, /* part of its check was not made, so that cannot vouch for the node */
+    TRAIT_FOLLOWED_UP = 1 << 8, /* a workaround is still being looked for */
 };
 
 /* What all findings with one id have in common. The id starts with the check's name and a dot. */

@@ -2,7 +2,9 @@
 #ifndef COMMON_TEXT_H
 #define COMMON_TEXT_H
 
-#include <stddef.h>
+#include <glib.h>
+
+#define IS_ONE_OF(word, ...) g_strv_contains((const char *[]){__VA_ARGS__, NULL}, word)
 
 /* Returns `text` as one line of valid UTF-8 with no control or formatting characters and single
  * spaces, cut with "..." to at most `max_chars` characters. */

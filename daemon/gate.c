@@ -11,6 +11,8 @@
 #include "common/quantity.h"
 #include "daemon/actor.h"
 #include "daemon/peers.h"
+#include "daemon/poster.h"
+#include "daemon/usher.h"
 #include "sched/slurm.h"
 #include "sched/slurm_conf.h"
 
@@ -29,6 +31,8 @@ struct gate {
     struct relay *relay;
     struct account *account;
     struct actor *actor;
+    struct poster *poster;
+    struct usher *usher;
     GThreadPool *pool;
     int clients; /* that are waiting for an answer */
     char *reload_problem;
@@ -75,6 +79,13 @@ static bool is_waiting(void *data)
 
     return g_get_monotonic_time() < ticket->deadline
            && poll(&(struct pollfd){ticket->client, POLLRDHUP}, 1, 0) == 0;
+}
+
+static void was_told(void *data)
+{
+    const struct ticket *ticket = data;
+
+    poster_forget_job(ticket->gate->poster, ticket->request.job);
 }
 
 static bool has_match(const GPtrArray *findings, const struct finding *wanted)
@@ -160,7 +171,7 @@ static void pass_through(struct gate *gate, struct ticket *ticket)
     const struct request *request = &ticket->request;
     g_autoptr(GPtrArray) findings = inspect(gate, ticket);
     g_autoptr(GPtrArray) partitions = partitions_for(gate, request);
-    struct held_job job = {request->job, is_waiting, ticket};
+    struct held_job job = {request->job, is_waiting, was_told, ticket};
     struct brief brief = {
         findings,
         {gate->site.config, request->event, uptime(), request->one_node, partitions},
@@ -172,6 +183,7 @@ static void pass_through(struct gate *gate, struct ticket *ticket)
 
     ticket->status = findings_status(findings);
     record(gate, findings, brief.checked);
+    poster_update(gate->poster, findings, &brief.situation, request->job);
     brief.deadline = MIN(brief.deadline, brief.checked + gate->site.config->deadline);
     actor_apply(gate->actor, &brief);
     answer(ticket);
@@ -266,7 +278,7 @@ static void *make_rounds(void *data)
     return NULL;
 }
 
-struct gate *gate_create(const struct site *site)
+struct gate *gate_create(const struct site *site, const char *socket_path)
 {
     struct gate *gate = g_new0(struct gate, 1);
 
@@ -283,6 +295,8 @@ struct gate *gate_create(const struct site *site)
         peers_start((uint16_t)site->config->peer_port, gate->relay);
     gate->account = account_create(&gate->site);
     gate->actor = actor_create(&gate->site, gate->account);
+    gate->poster = poster_create(&gate->site, socket_path);
+    gate->usher = usher_create(gate->relay);
     gate->partitions = hostlist_new();
     read_slurm_conf(gate);
     gate->pool = g_thread_pool_new(serve_ticket, gate, MAX_GATES, FALSE, NULL);
@@ -290,11 +304,16 @@ struct gate *gate_create(const struct site *site)
     return gate;
 }
 
-void gate_submit(struct gate *gate, const struct request *request, int client)
+void gate_submit(struct gate *gate, const struct request *request, uid_t uid, int client)
 {
-    struct ticket *ticket = g_new(struct ticket, 1);
+    struct ticket *ticket = NULL;
     int64_t allowed = gate->site.config->deadline;
 
+    if (request->event == EVENT_CLAIM) {
+        usher_submit(gate->usher, request, uid, client);
+        return;
+    }
+    ticket = g_new(struct ticket, 1);
     *ticket = (struct ticket){*request, client, g_get_monotonic_time() + allowed, gate};
     ticket->request.gpus = g_strdup(request->gpus);
     ticket->request.hosts = g_strdup(request->hosts);

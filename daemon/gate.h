@@ -9,10 +9,10 @@ struct gate;
 
 /* Starts the daemon's own rounds: one now, one whenever a proof has news, and one each minute or
  * so. Lives as long as the process. */
-struct gate *gate_create(const struct site *site);
+struct gate *gate_create(const struct site *site, const char *socket_path);
 
-/* Takes over `client`, a connected socket, and answers it from another thread. */
-void gate_submit(struct gate *gate, const struct request *request, int client);
+/* Takes over `client`, a connected socket of that user, and answers it from another thread. */
+void gate_submit(struct gate *gate, const struct request *request, uid_t uid, int client);
 
 /* Whether no client is waiting, and so no drain or requeue is under way. */
 bool gate_is_idle(struct gate *gate);

@@ -26,8 +26,14 @@ static bool inform(const struct affair *affair, const char *outcome, GError **er
     g_autofree char *note =
         g_strdup_printf(MARK "%s: %s; %s", affair->berth.node, affair->text, outcome);
 
-    return slurm_annotate(affair->job, note, affair->deadline, error)
-           && (affair->job->batch || slurm_notify(affair->held->id, note, affair->deadline, error));
+    if (!slurm_annotate(affair->job, note, affair->deadline, error))
+        return false;
+    if (affair->job->batch)
+        return true;
+    if (!slurm_notify(affair->held->id, note, affair->deadline, error))
+        return false;
+    affair->held->was_told(affair->held->data);
+    return true;
 }
 
 static char *warn(const struct affair *affair, const char *why, GError **error)

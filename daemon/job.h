@@ -8,6 +8,7 @@
 struct held_job {
     uint32_t id;
     bool (*is_waiting)(void *data);
+    void (*was_told)(void *data); /* on its terminal, so its output need not repeat it */
     void *data;
 };
 

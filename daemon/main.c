@@ -69,7 +69,8 @@ int main(int argc, char **argv)
     if (!site.config)
         errx(EX_CONFIG, "%s", error->message);
     umask(022);
-    listener = listener_open(socket_path ? socket_path : CLIENT_SOCKET, &error);
+    socket_path = socket_path ? socket_path : CLIENT_SOCKET;
+    listener = listener_open(socket_path, &error);
     if (listener < 0)
         errx(EX_OSERR, "%s", error->message);
 
@@ -78,7 +79,7 @@ int main(int argc, char **argv)
     g_log_set_default_handler(log_line, NULL);
     g_unix_signal_add(SIGTERM, on_terminate, NULL);
     g_unix_signal_add(SIGINT, on_terminate, NULL);
-    gate = gate_create(&site);
+    gate = gate_create(&site, socket_path);
     reload_on_hangup(arguments, config_path, gate, server_start(listener, gate));
     sd_notify(0, "READY=1");
     for (;;)

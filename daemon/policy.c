@@ -144,6 +144,15 @@ struct decision policy_decide(const GPtrArray *findings, const struct situation 
     return decision;
 }
 
+bool policy_tells_job(const struct finding *finding, const struct situation *situation)
+{
+    struct sentence sentence = {NODE_IGNORE};
+
+    if (finding->kind->status == STATUS_FAIL)
+        sentence = pass_sentence(finding, situation);
+    return sentence.node >= NODE_FLAG && !sentence.observe;
+}
+
 GPtrArray *policy_charges(const GPtrArray *findings, const struct situation *situation)
 {
     GPtrArray *ids = hostlist_new();

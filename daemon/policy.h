@@ -31,6 +31,9 @@ struct decision {
 struct decision policy_decide(const GPtrArray *findings, const struct situation *situation,
                               bool imagine);
 
+/* Whether the finding is a failure that the rules neither ignore nor merely observe. */
+bool policy_tells_job(const struct finding *finding, const struct situation *situation);
+
 /* The ids of all the findings that could drain the node. */
 GPtrArray *policy_charges(const GPtrArray *findings, const struct situation *situation);
 

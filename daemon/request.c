@@ -14,17 +14,19 @@ const char *request_parse(struct request *request, const char *line)
     static const char *const events[] = {[EVENT_PROLOG] = "prolog",
                                          [EVENT_EPILOG] = "epilog",
                                          [EVENT_HEALTH] = "health",
-                                         [EVENT_STATUS] = "status"};
+                                         [EVENT_STATUS] = "status",
+                                         [EVENT_CLAIM] = "claim"};
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     const char *node = g_environ_getenv(words, "node");
     const char *job = g_environ_getenv(words, "job");
     const char *partition = g_environ_getenv(words, "partition");
     const char *visible = g_environ_getenv(words, "visible");
+    const char *key = g_environ_getenv(words, "key");
     guint64 id = 0;
     bool whole = false;
 
     *request = (struct request){0};
-    for (enum event event = EVENT_PROLOG; event <= EVENT_STATUS; event++) {
+    for (enum event event = EVENT_PROLOG; event <= EVENT_CLAIM; event++) {
         if (g_strcmp0(words[0], events[event]) == 0)
             request->event = event;
     }
@@ -34,6 +36,9 @@ const char *request_parse(struct request *request, const char *line)
         return "the node's name is not valid";
     if (job && !g_ascii_string_to_unsigned(job, 10, 1, UINT32_MAX, &id, NULL))
         return "the job's id is not a number";
+    if (request->event == EVENT_CLAIM && !(node && key && hostlist_is_name(key)))
+        return "a claim needs a node and a key";
+    g_strlcpy(request->key, key ? key : "", sizeof request->key);
     g_strlcpy(request->node, node ? node : "", sizeof request->node);
     request->job = (uint32_t)id;
     g_strlcpy(request->partition, partition ? partition : "", sizeof request->partition);

@@ -12,7 +12,8 @@ enum event {
     EVENT_PROLOG,
     EVENT_EPILOG,
     EVENT_HEALTH,
-    EVENT_STATUS,
+    EVENT_STATUS, /* anyone may send this and the next */
+    EVENT_CLAIM,
 };
 
 struct request {
@@ -20,6 +21,7 @@ struct request {
     char node[65];      /* the scheduler's name for this node, or "" */
     uint32_t job;       /* or 0 */
     char partition[65]; /* the job's, or "" */
+    char key[65];       /* of a claim, for which `node` is where it is made */
     char *gpus;         /* as in struct visit */
     char *hosts;        /* the job's nodes, or NULL */
     bool one_node;

@@ -23,6 +23,7 @@ struct server {
 struct client {
     struct server *server;
     int fd; /* -1 once the gate has it */
+    uid_t uid;
     bool guest;
     guint watch, timer;
     GString *line;
@@ -50,14 +51,14 @@ static void dispatch(struct client *client)
     struct request request;
     const char *problem = request_parse(&request, client->line->str);
 
-    if (!problem && client->guest && request.event != EVENT_STATUS)
+    if (!problem && client->guest && request.event < EVENT_STATUS)
         problem = "only root may start a gate";
     if (problem) {
         client->reply = g_strdup_printf("error %s\n", problem);
     } else if (request.event == EVENT_STATUS) {
         client->reply = gate_status(client->server->gate);
     } else {
-        gate_submit(client->server->gate, &request, client->fd);
+        gate_submit(client->server->gate, &request, client->uid, client->fd);
         client->fd = -1;
     }
     request_clear(&request);
@@ -132,8 +133,8 @@ static gboolean on_connection(int listener, GIOCondition condition, void *data)
         return G_SOURCE_CONTINUE;
     }
     client = g_new(struct client, 1);
-    *client =
-        (struct client){.server = server, .fd = fd, .guest = guest, .line = g_string_new(NULL)};
+    *client = (struct client){
+        .server = server, .fd = fd, .uid = peer.uid, .guest = guest, .line = g_string_new(NULL)};
     server->clients++;
     server->guests += guest;
     on_ready(fd, G_IO_IN, client);

@@ -6,8 +6,8 @@
 
 struct server;
 
-/* Serves `listener` for the life of the process. Anyone may ask for status. Only root and the
- * daemon's own account may start a gate. */
+/* Serves `listener` for the life of the process. Anyone may ask for status or claim the floor. Only
+ * root and the daemon's own account may start a gate. */
 struct server *server_start(int listener, struct gate *gate);
 
 /* Whether no request of root's is half read. */

@@ -12,6 +12,9 @@ prove: cached
 proof_max_age: 1h
 proof_timeout: 20s
 
+# advise: tell jobs of a proven workaround, and never set it for them. A stack can say so too.
+workarounds: apply
+
 # The temporary folder that jobs use.
 tmpdir: /tmp
 

@@ -19,7 +19,7 @@
 #define MARGIN_MS 500
 #define MAX_VALUE 4096
 
-static long long now_ms(void)
+long long client_now_ms(void)
 {
     struct timespec now;
 
@@ -34,7 +34,7 @@ static int receive(int fd, long long started, char *reply, size_t size)
 
     for (;;) {
         char *end = memchr(reply, '\n', length);
-        long long left = deadline - now_ms();
+        long long left = deadline - client_now_ms();
         ssize_t count = 0;
 
         if (end) {
@@ -68,7 +68,7 @@ int client_ask(const char *socket_path, const char *request, char *reply, size_t
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     struct timeval patience = {.tv_sec = FIRST_ANSWER_MS / 1000};
-    long long started = now_ms();
+    long long started = client_now_ms();
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     int result = -1;
 

@@ -6,9 +6,11 @@
  *                        [exit=CODE] [derived=CODE] [partition=NAME]
  *                        [gpus=LIST] [visible=LIST] [hosts=HOSTLIST]
  *   status
+ *   claim node=NAME key=WORD
  *
  * A gate is answered with "wait MILLISECONDS" at once and "done STATUS" within that time, and
- * status with one line of JSON. Either may get "error TEXT" instead. Unknown fields are ignored.
+ * status with one line of JSON, and a claim (see checks/relay/floor.h) with "yours" or "taken". Any
+ * may get "error TEXT" instead. Unknown fields are ignored.
  */
 #ifndef PLUGIN_CLIENT_H
 #define PLUGIN_CLIENT_H
@@ -21,6 +23,9 @@
 #define CLIENT_RELEASE_MARK "mpivet plugin for Slurm "
 
 #define CLIENT_MAX_REQUEST 131072
+
+/* Monotonic. */
+long long client_now_ms(void);
 
 /* Sends `request` and stores the last line of the reply, without its newline. Gives up if the
  * daemon is silent for 3 s or takes longer than it announced, and after 15 s in any case.

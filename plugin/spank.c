@@ -1,12 +1,18 @@
-/* spank.c - the gate as a SPANK plugin:  optional spank_mpivet.so [socket=PATH]
+/* spank.c - the SPANK plugin:  optional spank_mpivet.so [socket=PATH]
  *
  * Slurm drains the node and holds the job if a prolog fails, crashes or times out. So this only
- * asks the daemon, which does all the acting, and reports success whatever happens.
+ * asks the daemon, which does all the acting, and reports success whatever happens. What a user
+ * wrote is looked at by another program, and only in processes that are wholly the user's.
  */
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "plugin/client.h"
+#include "plugin/step.h"
 
 /* Slurm looks up what this header declares, and must see nothing else. */
 #pragma GCC visibility push(default)
@@ -15,6 +21,7 @@ SPANK_PLUGIN(mpivet, 1)
 #pragma GCC visibility pop
 
 #define DIGITS(number) (char)('0' + (number) / 10), (char)('0' + (number) % 10)
+#define BATCH_STEP 0xfffffffb
 
 __attribute__((used)) static const struct {
     char mark[sizeof CLIENT_RELEASE_MARK - 1];
@@ -23,19 +30,29 @@ __attribute__((used)) static const struct {
                {DIGITS(SLURM_VERSION_MAJOR(SLURM_VERSION_NUMBER)), '.',
                 DIGITS(SLURM_VERSION_MINOR(SLURM_VERSION_NUMBER))}};
 
+/* Slurm's hooks have no other way to pass anything on. */
+static const char *mode;           /* as given to --mpivet, or NULL */
+static struct step_answer *shared; /* among the step's tasks; slurmstepd itself never reads it */
+
+static const char *socket_of(int argc, char **argv)
+{
+    const char *path = CLIENT_SOCKET;
+
+    for (int i = 0; i < argc; i++)
+        path = strncmp(argv[i], "socket=", 7) == 0 ? argv[i] + 7 : path;
+    return path;
+}
+
 static int gate(const char *event, int argc, char **argv)
 {
-    const char *socket_path = CLIENT_SOCKET;
     char reply[256];
 
     for (int i = 0; i < argc; i++) {
-        if (strncmp(argv[i], "socket=", 7) == 0)
-            socket_path = argv[i] + 7;
-        else
+        if (strncmp(argv[i], "socket=", 7) != 0)
             slurm_error("mpivet: ignoring \"%s\" in plugstack.conf: only socket=PATH is known",
                         argv[i]);
     }
-    if (client_gate(socket_path, event, reply, sizeof reply) < 0)
+    if (client_gate(socket_of(argc, argv), event, reply, sizeof reply) < 0)
         slurm_error("mpivet: this node was not checked: %s", reply);
     return ESPANK_SUCCESS;
 }
@@ -48,4 +65,116 @@ int slurm_spank_job_prolog(spank_t spank, int argc, char **argv)
 int slurm_spank_job_epilog(spank_t spank, int argc, char **argv)
 {
     return gate("epilog", argc, argv);
+}
+
+/* A failure on a node would drain it, so a bad value is refused only where it is typed. */
+static int take_option(int unused, const char *value, int remote)
+{
+    static const char *const modes[] = {"off", "warn", "full"};
+
+    for (size_t i = 0; value && i < sizeof modes / sizeof *modes; i++) {
+        if (strcasecmp(value, modes[i]) != 0)
+            continue;
+        mode = modes[i];
+        if (!remote)
+            setenv(STEP_MODE, mode, 1);
+        return 0;
+    }
+    if (!remote)
+        slurm_error("--mpivet must be off, warn or full");
+    return remote ? 0 : -1;
+}
+
+int slurm_spank_init(spank_t spank, int argc, char **argv)
+{
+    static struct spank_option option = {
+        "mpivet",
+        "off|warn|full",
+        "Check this job's MPI settings: not at all, quickly (the default), or by starting MPI",
+        1,
+        0,
+        take_option};
+
+    spank_option_register(spank, &option);
+    if (spank_context() == S_CTX_REMOTE) {
+        shared =
+            mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        shared = shared == MAP_FAILED ? NULL : shared;
+    }
+    return ESPANK_SUCCESS;
+}
+
+static void obey_in_srun(const char *verb, char *text, bool first, void *unused)
+{
+    char *name = strsep(&text, "=");
+
+    if (strcmp(verb, "export") == 0 && text)
+        setenv(name, text, 1);
+    else if (strcmp(verb, "unset") == 0)
+        unsetenv(name);
+}
+
+static void obey_in_task(const char *verb, char *text, bool first, void *spank)
+{
+    char *value = strchr(text, '=');
+
+    if (strcmp(verb, "print") == 0 && first) {
+        dprintf(STDERR_FILENO, "mpivet: %s\n", text);
+    } else if (strcmp(verb, "export") == 0 && value) {
+        *value = '\0';
+        spank_setenv(spank, text, value + 1, 1);
+    } else if (strcmp(verb, "unset") == 0) {
+        spank_unsetenv(spank, text);
+    }
+}
+
+static uint32_t number_of(spank_t spank, spank_item_t item)
+{
+    uint32_t number = 0;
+
+    spank_get_item(spank, item, &number);
+    return number;
+}
+
+static void consult(spank_t spank, struct step_answer *answer, const char *place, char **env,
+                    const char *socket_path)
+{
+    char facts[256];
+    struct step step = {socket_path, facts, NULL, env};
+    int count = 0;
+
+    snprintf(facts, sizeof facts, "place=%s step=%u node=%u nodes=%u tasks=%u local=%u%s%s", place,
+             number_of(spank, S_JOB_STEPID), number_of(spank, S_JOB_NODEID),
+             number_of(spank, S_JOB_NNODES), number_of(spank, S_JOB_TOTAL_TASK_COUNT),
+             number_of(spank, S_JOB_LOCAL_TASK_COUNT), mode ? " mode=" : "", mode ? mode : "");
+    if (spank_get_item(spank, S_JOB_ARGV, &count, &step.argv) == ESPANK_SUCCESS && count > 0)
+        step_consult(answer, &step, spank_remote(spank) ? obey_in_task : obey_in_srun, spank);
+}
+
+/* Nodes that disagree on a setting hang, so for a step on several it is srun that decides. */
+int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
+{
+    struct step_answer *answer = NULL;
+
+    if (number_of(spank, S_JOB_NNODES) > 1 && (answer = calloc(1, sizeof *answer)))
+        consult(spank, answer, "srun", environ, socket_of(argc, argv));
+    free(answer);
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+    uid_t owner = (uid_t)-1;
+    uid_t ids[3];
+    char **env = NULL;
+
+    if (mode)
+        spank_setenv(spank, STEP_MODE, mode, 1);
+    if (!shared || spank_get_item(spank, S_JOB_UID, &owner) != ESPANK_SUCCESS
+        || getresuid(&ids[0], &ids[1], &ids[2]) < 0 || ids[0] != owner || ids[1] != owner
+        || ids[2] != owner || spank_get_item(spank, S_JOB_ENV, &env) != ESPANK_SUCCESS)
+        return ESPANK_SUCCESS;
+    consult(spank, shared, number_of(spank, S_JOB_STEPID) == BATCH_STEP ? "batch" : "task", env,
+            socket_of(argc, argv));
+    return ESPANK_SUCCESS;
 }

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-enum family { OPEN_MPI = 1 << 0, MPICH = 1 << 1, INTEL = 1 << 2 };
-
 #define UCX_USERS (OPEN_MPI | MPICH)
 #define EARLY (SYMPTOM_INIT | SYMPTOM_TRANSFER)
 
@@ -85,13 +83,24 @@ static void add(GPtrArray *list, const char *settings, enum owner owner, bool on
     g_ptr_array_add(list, candidate);
 }
 
+bool candidates_is_setting(const char *entry)
+{
+    static const char *const prefixes[] = {"OMPI_MCA_", "PMIX_MCA_",  "PRTE_MCA_", "UCX_",  "FI_",
+                                           "I_MPI_",    "MPIR_CVAR_", "MPICH_",    "HYDRA_"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(entry, prefixes[i]))
+            return true;
+    }
+    return false;
+}
+
 static void add_removals(GPtrArray *list, char **env)
 {
     for (; *env; env++) {
         g_autofree char *name = g_strndup(*env, strcspn(*env, "="));
 
-        if (g_regex_match_simple("^(OMPI_MCA|PMIX_MCA|PRTE_MCA|UCX|FI|I_MPI|MPIR_CVAR)_\\w+$", name,
-                                 0, 0))
+        if (candidates_is_setting(name) && g_regex_match_simple("^\\w+$", name, 0, 0))
             add(list, name, OWNER_STACK, false, false);
     }
 }

@@ -4,6 +4,8 @@
 
 #include "common/finding.h"
 
+enum family { OPEN_MPI = 1 << 0, MPICH = 1 << 1, INTEL = 1 << 2, ANY_FAMILY = 7 };
+
 enum symptom {
     SYMPTOM_NONE = 0,
     SYMPTOM_INIT = 1 << 0,
@@ -21,6 +23,9 @@ struct candidate {
     bool one_node_only;
     bool hinted; /* the library's own output points to it */
 };
+
+/* Whether NAME or NAME=value is a setting of an MPI or of a library that MPI is built on. */
+bool candidates_is_setting(const char *entry);
 
 enum symptom candidates_symptom(const char *finding_id);
 

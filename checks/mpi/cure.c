@@ -30,35 +30,19 @@ bool cure_is_conceivable(const GPtrArray *findings)
     return complaint(findings) != NULL;
 }
 
-/* A candidate must remove the complaint and leave nothing failing or unknown. */
-static bool passes(const struct patient *patient, const struct finding_kind *complained,
-                   const struct installation *changed, const bool wanted[TRIAL_COUNT],
-                   const struct helper_options *options)
-{
-    g_autoptr(Evidence) evidence = evidence_gather(changed, wanted, false, options);
-    g_autoptr(GPtrArray) findings = findings_new();
-    const struct finding *left = NULL;
-
-    verdict_add(findings, evidence, &patient->standard);
-    left = complaint(findings);
-    return findings_worst(findings) <= STATUS_WARN && (!left || left->kind != complained);
-}
-
 /* Most candidates fail on the node, which costs a third as much to learn. */
 static bool cures(const struct patient *patient, const struct finding_kind *complained,
                   const struct candidate *candidate, const struct helper_options *options)
 {
     g_auto(GStrv) env =
         environment_merge(g_strdupv(patient->installation->env), candidate->settings);
-    struct installation changed = *patient->installation;
     bool wanted[TRIAL_COUNT] = {[TRIAL_ON_NODE] = true};
 
-    changed.env = env;
-    if (!passes(patient, complained, &changed, wanted, options))
+    if (!patient_passes(patient, complained, env, wanted, options))
         return false;
     memcpy(wanted, patient->wanted, sizeof wanted);
     wanted[TRIAL_OFF_NODE] &= !candidate->one_node_only;
-    return passes(patient, complained, &changed, wanted, options);
+    return patient_passes(patient, complained, env, wanted, options);
 }
 
 static void record(struct finding *finding, const struct candidate *candidate)
@@ -106,7 +90,8 @@ void cure_search(const struct patient *patient, GPtrArray *findings, bool backgr
         if (!cures(patient, first->kind, candidates->pdata[i], &options))
             continue;
         /* A fault that has gone by itself would make any candidate look like a cure. */
-        if (!passes(patient, first->kind, patient->installation, patient->wanted, &options))
+        if (!patient_passes(patient, first->kind, patient->installation->env, patient->wanted,
+                            &options))
             prescribe(findings, first, candidates->pdata[i]);
         return;
     }

@@ -2,16 +2,7 @@
 #ifndef CHECKS_MPI_CURE_H
 #define CHECKS_MPI_CURE_H
 
-#include "checks/mpi/verdict.h"
-
-/* A stack that has been examined, with all that it takes to examine it again. */
-struct patient {
-    struct installation *installation;
-    struct helper_options options;
-    struct standard standard;
-    bool wanted[TRIAL_COUNT];
-    struct evidence *evidence;
-};
+#include "checks/mpi/patient.h"
 
 /* Whether any of a stack's findings is of a kind that settings can cure. */
 bool cure_is_conceivable(const GPtrArray *findings);

@@ -1,6 +1,7 @@
 /* installation.c - the library, launcher and environment that a configured stack comes to */
 #include "checks/mpi/installation.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SYSTEM_LIBRARIES "/usr/lib/" MULTIARCH
@@ -10,12 +11,18 @@ static const char setup_script[] = "exec >&2 </dev/null; cd; "
                                    "bash -lc 'eval \"$0\" && env -0 >&4' \"$0\"; "
                                    "printf '\\0%d' $? >&4";
 
-/* What belongs to the shell that ran the command, or would pose as a job or a launcher. */
-static bool is_incidental(const char *entry)
+bool installation_is_incidental(const char *entry)
 {
-    return g_regex_match_simple("^((HOME|TMPDIR|PWD|OLDPWD|SHLVL|_|BASH_ENV|PMIX?_RANK)=|"
-                                "BASH_FUNC_|SLURM_|MPIVET_)",
-                                entry, 0, 0);
+    static const char *const prefixes[] = {"HOME=", "TMPDIR=",   "PWD=",       "OLDPWD=", "SHLVL=",
+                                           "_=",    "BASH_ENV=", "BASH_FUNC_", "SLURM_",  "MPIVET_",
+                                           "PMI_",  "PMIX_",     "OMPI_COMM_", "LSB_"};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++) {
+        if (g_str_has_prefix(entry, prefixes[i]))
+            return !g_str_has_prefix(entry, "PMIX_MCA_")
+                   && !g_str_has_prefix(entry, "PMIX_INSTALL_");
+    }
+    return false;
 }
 
 static char **run_setup(const char *setup, const struct helper_options *options, GError **error)
@@ -27,7 +34,7 @@ static char **run_setup(const char *setup, const struct helper_options *options,
     const char *entry = shell->out->str;
 
     for (; entry < end && *entry; entry += strlen(entry) + 1) {
-        if (strchr(entry, '=') && !is_incidental(entry))
+        if (strchr(entry, '=') && !installation_is_incidental(entry))
             g_ptr_array_add(env, g_strdup(entry));
     }
     if (entry + 1 >= end) {
@@ -103,6 +110,16 @@ static char *grandparent(const char *path)
     g_autofree char *parent = g_path_get_dirname(path);
 
     return g_path_get_dirname(parent);
+}
+
+char *installation_library_of(const char *launcher)
+{
+    g_autofree char *real = realpath(launcher, NULL);
+    g_autofree char *prefix = grandparent(real ? real : launcher);
+    const char *usual = real && strstr(real, "hydra") ? "libmpich.so.12" : "libmpi.so.40";
+
+    return strcmp(prefix, "/usr") == 0 ? first_in(SYSTEM_LIBRARIES, (const char *[]){usual, NULL})
+                                       : library_under(prefix);
 }
 
 static char *find_library(const struct stack *stack, char **env)

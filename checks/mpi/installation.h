@@ -22,6 +22,12 @@ struct installation *installation_resolve(const struct stack *stack, const struc
                                           struct watchlist *files, GError **error);
 void installation_destroy(struct installation *installation);
 
+/* The library that was installed with `launcher`, or NULL. */
+char *installation_library_of(const char *launcher);
+
+/* Whether NAME=value belongs to the shell that it came from, or would pose as a job or launcher. */
+bool installation_is_incidental(const char *entry);
+
 typedef struct installation Installation;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Installation, installation_destroy)
 

@@ -29,15 +29,6 @@ static void label(GPtrArray *findings, const struct stack *stack, const char *li
     }
 }
 
-static void close_case(void *data)
-{
-    struct patient *patient = data;
-
-    installation_destroy(patient->installation);
-    evidence_destroy(patient->evidence);
-    g_free(patient);
-}
-
 static void examine(const struct subject *subject, struct proof *proof, struct patient *patient)
 {
     const struct site *site = subject->site;
@@ -45,14 +36,7 @@ static void examine(const struct subject *subject, struct proof *proof, struct p
 
     patient->standard =
         (struct standard){expectation_of(site, subject->stack), ports_any_active(site)};
-    patient->wanted[TRIAL_ON_NODE] = true;
-    patient->wanted[TRIAL_OFF_NODE] =
-        patient->standard.transport != TRANSPORT_NONE
-        && (patient->standard.rdma_port || fingerprint_has_network(proof->fingerprint));
-    patient->wanted[TRIAL_LAUNCHER] = patient->installation->launcher != NULL;
-    patient->evidence =
-        evidence_gather(patient->installation, patient->wanted, true, &patient->options);
-    verdict_add(proof->findings, patient->evidence, &patient->standard);
+    patient_examine(patient, proof->fingerprint, proof->findings);
     for (enum trial trial = 0; trial < TRIAL_COUNT; trial++) {
         if (patient->evidence->last[trial])
             proof_watch(proof, patient->evidence->last[trial]->files);
@@ -78,14 +62,23 @@ static void prove(const struct subject *subject, struct proof *proof, bool backg
     label(proof->findings, subject->stack, found ? found->library : NULL);
     if (found && cure_is_conceivable(proof->findings)) {
         proof->open_case = patient;
-        proof->close_case = close_case;
+        proof->close_case = (GDestroyNotify)patient_destroy;
+        for (guint i = 0; i < proof->findings->len; i++)
+            ((struct finding *)proof->findings->pdata[i])->traits |= TRAIT_FOLLOWED_UP;
     } else {
-        close_case(patient);
+        patient_destroy(patient);
     }
 }
 
 static void follow_up(const struct proof *proof, GPtrArray *findings, bool background)
 {
+    for (guint i = 0; i < findings->len; i++) {
+        struct finding *finding = findings->pdata[i];
+
+        finding->traits &= ~TRAIT_FOLLOWED_UP;
+        json_object_del(finding->details, "workaround");
+        json_object_del(finding->details, "one_node_only");
+    }
     cure_search(proof->open_case, findings, background);
 }
 

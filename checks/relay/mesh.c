@@ -87,6 +87,7 @@ struct mesh *mesh_create(const struct site *site, struct checker *checker)
     *mesh = (struct mesh){site, checker, resolver_create(), flights_create(),
                           discover_stacks(site->config)};
     g_mutex_init(&mesh->lock);
+    mesh->claims = json_object();
     mesh->learnt = describe(mesh, nothing);
     return mesh;
 }

@@ -26,7 +26,7 @@
 /* What a daemon gets for an answer that takes it no time. */
 #define MESH_REPLY_PATIENCE (2500 * MILLISECOND)
 
-#define MESH_SERVICES 5
+#define MESH_SERVICES 6
 
 struct mesh {
     const struct site *site;
@@ -39,6 +39,7 @@ struct mesh {
     GMutex lock;
     json_t *learnt;      /* the part of the profile that comes from findings */
     int64_t learnt_from; /* a digest of when their proofs began */
+    json_t *claims;      /* a set of keys, oldest first (see floor.h) */
 };
 
 /* Lives as long as the process, and is safe in any thread. */

@@ -99,6 +99,11 @@ json_t *relay_matrix(struct relay *relay, const GPtrArray *nodes, GPtrArray *fin
     return matrix_build(relay->mesh, nodes, findings);
 }
 
+enum floor relay_claim(struct relay *relay, const char *node, const char *key)
+{
+    return floor_claim(relay->mesh, node, key);
+}
+
 void relay_serve(struct relay *relay, int fd, const GString *line)
 {
     serve_peer(relay->mesh, fd, line);

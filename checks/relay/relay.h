@@ -6,7 +6,7 @@
 #ifndef CHECKS_RELAY_RELAY_H
 #define CHECKS_RELAY_RELAY_H
 
-#include "checks/checker.h"
+#include "checks/relay/floor.h"
 
 struct relay;
 
@@ -23,5 +23,8 @@ json_t *relay_matrix(struct relay *relay, const GPtrArray *nodes, GPtrArray *fin
 
 /* Answers another node, whose first `line` has been read from `fd`, and closes that. */
 void relay_serve(struct relay *relay, int fd, const GString *line);
+
+/* As floor_claim. */
+enum floor relay_claim(struct relay *relay, const char *node, const char *key);
 
 #endif

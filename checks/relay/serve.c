@@ -1,6 +1,7 @@
 /* serve.c - answer one request of another node */
 #include "checks/relay/serve.h"
 
+#include "checks/relay/floor.h"
 #include "checks/relay/link.h"
 #include "checks/relay/pair.h"
 #include "checks/relay/poll.h"
@@ -14,7 +15,7 @@ static const struct service {
     int most; /* at a time */
 } services[MESH_SERVICES] = {
     {"link", link_serve, 128},     {"rails", rails_serve, 32},   {"pair", pair_serve, 8},
-    {"witness", survey_serve, 32}, {"findings", poll_serve, 32},
+    {"witness", survey_serve, 32}, {"findings", poll_serve, 32}, {"floor", floor_serve, 16},
 };
 
 static void dispatch(struct mesh *mesh, struct channel *channel, const json_t *request,

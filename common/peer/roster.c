@@ -125,6 +125,16 @@ static char *look_up(struct roster *roster, const char *name, bool address)
     return found;
 }
 
+bool roster_has(struct roster *roster, const char *name)
+{
+    bool found = false;
+
+    g_mutex_lock(&roster->lock);
+    found = g_hash_table_contains(roster->positions, name);
+    g_mutex_unlock(&roster->lock);
+    return found;
+}
+
 char *roster_host(struct roster *roster, const char *name)
 {
     return look_up(roster, name, false);

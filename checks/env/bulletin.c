@@ -1,0 +1,41 @@
+/* bulletin.c - what the daemon posts for jobs to read, in a file beside its socket */
+#include "checks/env/bulletin.h"
+
+#include <string.h>
+#include <time.h>
+
+char *bulletin_path(const char *socket_path)
+{
+    return g_strconcat(socket_path, ".bulletin", NULL);
+}
+
+json_t *bulletin_read(const char *socket_path)
+{
+    g_autofree char *path = bulletin_path(socket_path);
+    g_autoptr(json_t) bulletin = json_load_file(path, 0, NULL);
+
+    return member_number(bulletin, "expires") > time(NULL) ? g_steal_pointer(&bulletin)
+                                                           : json_object();
+}
+
+char *bulletin_digest(const char *setup)
+{
+    static const char *const spellings[][2] = {{"source ", ". "},
+                                               {"ml load ", "module load "},
+                                               {"ml ", "module load "},
+                                               {"module add ", "module load "}};
+    g_auto(GStrv) words = NULL;
+    g_autofree char *line = NULL;
+
+    if (!setup || !g_shell_parse_argv(setup, NULL, &words, NULL))
+        return NULL;
+    line = g_strjoinv(" ", words);
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        g_autofree char *spelt = line;
+
+        line = g_str_has_prefix(spelt, spellings[i][0])
+                   ? g_strconcat(spellings[i][1], spelt + strlen(spellings[i][0]), NULL)
+                   : g_steal_pointer(&spelt);
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, line, -1);
+}

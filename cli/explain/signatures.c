@@ -1,0 +1,204 @@
+/* signatures.c - what known messages mean; no I/O */
+#include "cli/explain/signatures.h"
+
+#include <string.h>
+
+#include "common/text.h"
+
+struct signature {
+    struct finding_kind kind;
+    char *cause;
+    GPtrArray *when, *also, *unless; /* of the scanner's phrases */
+    int times;
+    bool vague;
+};
+
+static void signature_destroy(void *data)
+{
+    struct signature *signature = data;
+
+    g_free((char *)signature->kind.id);
+    g_free((char *)signature->kind.remedy);
+    g_free(signature->cause);
+    g_ptr_array_unref(signature->when);
+    g_ptr_array_unref(signature->also);
+    g_ptr_array_unref(signature->unless);
+    g_free(signature);
+}
+
+GPtrArray *signatures_new(void)
+{
+    return g_ptr_array_new_with_free_func(signature_destroy);
+}
+
+G_GNUC_PRINTF(3, 4) static bool refuse(GError **error, const char *name, const char *format, ...)
+{
+    g_autofree char *problem = NULL;
+    va_list args;
+
+    va_start(args, format);
+    problem = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_set_error(error, G_KEY_FILE_ERROR, G_KEY_FILE_ERROR_INVALID_VALUE, "[%s]: %s", name, problem);
+    return false;
+}
+
+static bool add_phrases(GPtrArray *phrases, const char *list, struct scanner *scanner)
+{
+    g_auto(GStrv) texts = g_strsplit(list, "|", -1);
+
+    for (size_t i = 0; texts[i]; i++) {
+        const struct phrase *phrase = scanner_add(scanner, g_strstrip(texts[i]));
+
+        if (!phrase)
+            return false;
+        g_ptr_array_add(phrases, (void *)phrase);
+    }
+    return true;
+}
+
+static enum owner owner_from_name(const char *name)
+{
+    for (enum owner owner = OWNER_NODE; owner <= OWNER_UNKNOWN; owner++) {
+        if (g_ascii_strcasecmp(name, owner_name(owner)) == 0)
+            return owner;
+    }
+    return OWNER_NONE;
+}
+
+/* Returns NULL, or what `value` should have been. */
+static const char *read_key(struct signature *signature, const char *key, const char *value,
+                            struct scanner *scanner)
+{
+    g_autofree char *lower = g_ascii_strdown(value, -1);
+    GPtrArray *phrases = g_str_has_prefix(key, "when") ? signature->when
+                         : IS_ONE_OF(key, "also")      ? signature->also
+                         : IS_ONE_OF(key, "unless")    ? signature->unless
+                                                       : NULL;
+
+    if (phrases)
+        return add_phrases(phrases, value, scanner)
+                   ? NULL
+                   : "phrases of at most 200 characters, with 7 before any *";
+    if (IS_ONE_OF(key, "cause") && !signature->cause)
+        signature->cause = g_strdup(value);
+    else if (IS_ONE_OF(key, "next") && !signature->kind.remedy)
+        signature->kind.remedy = text_line(value, 600);
+    else if (IS_ONE_OF(key, "owner"))
+        return (signature->kind.owner = owner_from_name(value))
+                   ? NULL
+                   : "node, link, stack, job or unknown";
+    else if (IS_ONE_OF(key, "times"))
+        return (signature->times = (int)g_ascii_strtoll(value, NULL, 10)) > 0 ? NULL : "a number";
+    else if (!IS_ONE_OF(key, "kind"))
+        return "one of the keys when, also, unless, times, kind, owner, cause and next";
+    else if (!IS_ONE_OF(lower, "fatal", "slow", "harmless", "vague"))
+        return "fatal, slow, harmless or vague";
+    if (IS_ONE_OF(key, "kind")) {
+        signature->vague = *lower == 'v';
+        signature->kind.status = *lower == 's'   ? STATUS_WARN
+                                 : *lower == 'h' ? STATUS_PASS
+                                                 : STATUS_FAIL;
+    }
+    return NULL;
+}
+
+static bool read_signature(GPtrArray *signatures, GKeyFile *file, const char *name,
+                           struct scanner *scanner, GError **error)
+{
+    g_auto(GStrv) keys = g_key_file_get_keys(file, name, NULL, NULL);
+    g_autofree char *clean = text_line(name, 64);
+    struct signature *signature = g_new(struct signature, 1);
+
+    *signature = (struct signature){{g_strconcat("log.", clean, NULL), STATUS_FAIL},
+                                    NULL,
+                                    g_ptr_array_new(),
+                                    g_ptr_array_new(),
+                                    g_ptr_array_new(),
+                                    1};
+    g_ptr_array_add(signatures, signature);
+    for (size_t i = 0; keys[i]; i++) {
+        g_autofree char *value = g_strstrip(g_key_file_get_value(file, name, keys[i], NULL));
+        g_autofree char *key = g_ascii_strdown(keys[i], -1);
+        const char *expected = read_key(signature, key, value, scanner);
+
+        if (expected)
+            return refuse(error, name, "%s must be %s", keys[i], expected);
+    }
+    if (!signature->when->len || !signature->cause || !signature->kind.remedy
+        || (!signature->kind.owner && signature->kind.status != STATUS_PASS))
+        return refuse(error, name, "it needs when, cause, next and, unless it is harmless, owner");
+    return true;
+}
+
+bool signatures_parse(GPtrArray *signatures, const char *text, struct scanner *scanner,
+                      GError **error)
+{
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_auto(GStrv) names = NULL;
+
+    text += g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+    if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_NONE, error))
+        return false;
+    names = g_key_file_get_groups(file, NULL);
+    for (size_t i = 0; names[i]; i++) {
+        if (!read_signature(signatures, file, names[i], scanner, error))
+            return false;
+    }
+    return true;
+}
+
+/* The earliest of the phrases in the log, or NULL. */
+static const struct phrase *first_seen(const GPtrArray *phrases, int times)
+{
+    const struct phrase *first = NULL;
+
+    for (guint i = 0; i < phrases->len; i++) {
+        const struct phrase *phrase = phrases->pdata[i];
+
+        if (phrase->count >= (uint64_t)times && (!first || phrase->line < first->line))
+            first = phrase;
+    }
+    return first;
+}
+
+static void judge(GPtrArray *findings, const struct signature *signature)
+{
+    const struct phrase *phrase = first_seen(signature->when, signature->times);
+    struct finding *finding = NULL;
+
+    if (!phrase || (signature->also->len && !first_seen(signature->also, 1))
+        || first_seen(signature->unless, 1))
+        return;
+    finding = findings_add(findings, &signature->kind, "%s", signature->cause);
+    finding_observed(finding, "%s", phrase->evidence);
+    json_object_set_new(finding->details, "line", json_integer((json_int_t)phrase->line));
+    json_object_set_new(finding->details, "count", json_integer((json_int_t)phrase->count));
+}
+
+/* What comes first in a log is mostly the cause, and the rest its effects. */
+static int by_merit(const void *first, const void *second)
+{
+    const struct finding *a = *(struct finding *const *)first;
+    const struct finding *b = *(struct finding *const *)second;
+    json_int_t gap = member_number(a->details, "line") - member_number(b->details, "line");
+
+    return a->kind->status != b->kind->status ? (int)b->kind->status - (int)a->kind->status
+                                              : (gap > 0) - (gap < 0);
+}
+
+GPtrArray *signatures_judge(const GPtrArray *signatures)
+{
+    GPtrArray *findings = findings_new();
+
+    for (int vague = 0; vague < 2; vague++) {
+        for (guint i = 0; i < signatures->len; i++) {
+            const struct signature *signature = signatures->pdata[i];
+
+            if (signature->vague == vague && !(vague && findings_worst(findings) == STATUS_FAIL))
+                judge(findings, signature);
+        }
+    }
+    g_ptr_array_sort(findings, by_merit);
+    return findings;
+}

@@ -1,0 +1,22 @@
+/* signatures.h - what known messages mean; the format is described in signatures.ini */
+#ifndef CLI_EXPLAIN_SIGNATURES_H
+#define CLI_EXPLAIN_SIGNATURES_H
+
+#include "cli/explain/scanner.h"
+#include "common/finding.h"
+
+/* The text of signatures.ini. */
+extern const char builtin_signatures[];
+
+/* An empty list of signatures. */
+GPtrArray *signatures_new(void);
+
+/* Appends those in `text`, and has `scanner` look for their phrases. */
+bool signatures_parse(GPtrArray *signatures, const char *text, struct scanner *scanner,
+                      GError **error);
+
+/* A finding for each that the scanner has seen, likeliest cause first. They refer to `signatures`.
+ */
+GPtrArray *signatures_judge(const GPtrArray *signatures);
+
+#endif

@@ -1,0 +1,108 @@
+/* serve.c - mpivet hook step: the other end of plugin/step.h */
+#include <err.h>
+#include <stdio.h>
+#include <string.h>
+#include <sysexits.h>
+
+#include "checks/env/bulletin.h"
+#include "cli/step/step.h"
+#include "common/hostlist.h"
+#include "common/quantity.h"
+#include "plugin/step.h"
+
+static void ask_for_time(int64_t duration)
+{
+    printf("wait %d\n", (int)(duration / MILLISECOND));
+    fflush(stdout);
+}
+
+static char **strings_tagged(const char *input, size_t length, char tag)
+{
+    GPtrArray *strings = g_ptr_array_new();
+
+    for (const char *next = input; next < input + length; next += strlen(next) + 1) {
+        if (*next == tag)
+            g_ptr_array_add(strings, g_strdup(next + 1));
+    }
+    g_ptr_array_add(strings, NULL);
+    return (char **)g_ptr_array_free(strings, FALSE);
+}
+
+static const char *text_of(char **list, const char *name)
+{
+    const char *text = g_environ_getenv(list, name);
+
+    return text ? text : "";
+}
+
+static guint64 number_of(char **list, const char *name)
+{
+    return g_ascii_strtoull(text_of(list, name), NULL, 10);
+}
+
+/* A site that only observes does not want its users to hear of it, unless they ask. */
+static enum mode mode_of(const struct job_step *step, char **facts)
+{
+    const char *given = g_environ_getenv(facts, "mode");
+
+    given = given ? given : text_of(step->setting.env, STEP_MODE);
+    if (g_ascii_strcasecmp(given, "full") == 0)
+        return MODE_FULL;
+    return g_ascii_strcasecmp(given, "off") == 0
+                   || (!*given && member_is_true(step->bulletin, "observe"))
+               ? MODE_OFF
+               : MODE_WARN;
+}
+
+static void take_facts(struct job_step *step, char **facts, char **env)
+{
+    const char *place = text_of(facts, "place");
+
+    step->place = strcmp(place, "srun") == 0    ? PLACE_SRUN
+                  : strcmp(place, "batch") == 0 ? PLACE_BATCH
+                                                : PLACE_TASK;
+    step->mode = mode_of(step, facts);
+    step->job = text_of(env, "SLURM_JOB_ID");
+    step->id = text_of(facts, "step");
+    step->node = text_of(env, "SLURMD_NODENAME");
+    step->job_nodes = hostlist_expand(text_of(env, "SLURM_JOB_NODELIST"), NULL);
+    step->job_nodes = step->job_nodes ? step->job_nodes : hostlist_new();
+    step->heterogeneous = g_environ_getenv(env, "SLURM_HET_SIZE") != NULL;
+    step->many_nodes = step->place != PLACE_BATCH && number_of(facts, "nodes") > 1;
+    step->one_node_job = step->job_nodes->len == 1 && !step->heterogeneous && !step->many_nodes;
+    step->leads = step->place == PLACE_BATCH || number_of(facts, "node") == 0;
+    step->many_tasks = step->place != PLACE_BATCH && number_of(facts, "tasks") > 1;
+    step->shares_node = step->place != PLACE_BATCH && number_of(facts, "local") > 1;
+}
+
+static void answer(const struct job_step *step)
+{
+    for (guint i = 0; i < step->messages->len; i++)
+        printf("print %s\n", ((struct message *)step->messages->pdata[i])->text);
+    for (guint i = 0; i < step->changes->len; i++) {
+        const char *change = step->changes->pdata[i];
+
+        printf("%s %s\n", strchr(change, '=') ? "export" : "unset", change);
+    }
+    puts("done");
+}
+
+/* The process ends with this, so nothing is freed. */
+int job_step_serve(const char *socket_path)
+{
+    char *input = g_malloc0(STEP_MAX_INPUT + 1);
+    size_t length = fread(input, 1, STEP_MAX_INPUT, stdin);
+    char **facts = g_strsplit(*input == 'f' ? input + 1 : "", " ", 16);
+    char **env = strings_tagged(input, length, 'e');
+    struct job_step step = {
+        socket_path, bulletin_read(socket_path), .argv = strings_tagged(input, length, 'a'),
+        .setting = {g_strdupv(env), g_strdup(".")}, .ask_for_time = ask_for_time};
+
+    if (length == STEP_MAX_INPUT || !step.argv[0])
+        errx(EX_USAGE, "stdin is not a job step of under %d MiB", STEP_MAX_INPUT >> 20);
+    take_facts(&step, facts, env);
+    job_step_examine(&step);
+    job_step_take_floor(&step);
+    answer(&step);
+    return 0;
+}

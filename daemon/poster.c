@@ -1,0 +1,186 @@
+/* poster.c - keep the bulletin up to date (see checks/env/bulletin.h) */
+#include "daemon/poster.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+#include "checks/env/bulletin.h"
+#include "checks/mpi/candidates.h"
+#include "common/quantity.h"
+
+#define MAX_JOBS 256
+
+struct poster {
+    const struct site *site;
+    char *path;
+
+    GMutex lock;
+    json_t *stacks, *jobs;
+    time_t renew_at;
+};
+
+struct poster *poster_create(const struct site *site, const char *socket_path)
+{
+    struct poster *poster = g_new(struct poster, 1);
+
+    *poster = (struct poster){site, bulletin_path(socket_path), .stacks = json_array(),
+                              .jobs = json_object()};
+    g_mutex_init(&poster->lock);
+    return poster;
+}
+
+static json_t *fault_to_json(const struct finding *finding)
+{
+    return json_pack("{s:s, s:s, s:s?, s:b, s:b, s:b, s:O*}", "id", finding->kind->id, "summary",
+                     finding->summary, "owner", owner_name(finding->owner), "between_nodes",
+                     !finding_bears_on_job(finding, true), "searching",
+                     (finding->traits & TRAIT_FOLLOWED_UP) != 0, "one_node_only",
+                     member_is_true(finding->details, "one_node_only"), "workaround",
+                     json_object_get(finding->details, "workaround"));
+}
+
+static bool is_of_proof(const struct finding *finding)
+{
+    return finding->stack && json_object_get(finding->details, "library");
+}
+
+static void add_settings(json_t *list, char **env, char **overriding)
+{
+    for (; env && *env; env++) {
+        g_autofree char *name = g_strndup(*env, strcspn(*env, "="));
+
+        if (candidates_is_setting(name) && !g_environ_getenv(overriding, name))
+            json_array_append_new(list, json_string(*env));
+    }
+}
+
+static json_t *stack_to_json(const struct config *config, const struct finding *finding)
+{
+    const struct stack *stack = NULL;
+    g_autofree char *setup = NULL;
+    json_t *env = json_array();
+
+    for (guint i = 0; config->stacks && i < config->stacks->len; i++) {
+        if (strcmp(((struct stack *)config->stacks->pdata[i])->name, finding->stack) == 0)
+            stack = config->stacks->pdata[i];
+    }
+    add_settings(env, config->env, stack ? stack->env : NULL);
+    add_settings(env, stack ? stack->env : NULL, NULL);
+    setup = bulletin_digest(stack ? stack->setup : NULL);
+    return json_pack("{s:s, s:s, s:s?, s:o, s:b, s:[]}", "name", finding->stack, "library",
+                     member_text(finding->details, "library"), "setup", setup, "env", env, "advise",
+                     config->advise || (stack && stack->advise), "faults");
+}
+
+static json_t *find_stack(const json_t *stacks, const char *name)
+{
+    json_t *stack = NULL;
+    size_t index = 0;
+
+    json_array_foreach (stacks, index, stack) {
+        if (member_is(stack, "name", name))
+            return stack;
+    }
+    return NULL;
+}
+
+/* Healthy stacks are listed too, because one may share a library with one that fails. A stack whose
+ * proof is under way stays as it was posted. */
+static json_t *list_stacks(const struct poster *poster, const GPtrArray *findings,
+                           const struct situation *situation)
+{
+    json_t *stacks = json_array();
+    bool any = json_array_size(poster->stacks) > 0;
+
+    for (guint i = 0; i < findings->len; i++)
+        any |= is_of_proof(findings->pdata[i]) && policy_tells_job(findings->pdata[i], situation);
+    for (guint i = 0; any && i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+        json_t *stack = finding->stack ? find_stack(stacks, finding->stack) : NULL;
+
+        if (strcmp(finding->kind->id, "mpi.pending") == 0)
+            json_array_append(stacks, find_stack(poster->stacks, finding->stack));
+        if (!is_of_proof(finding))
+            continue;
+        if (!stack)
+            json_array_append_new(stacks, stack = stack_to_json(poster->site->config, finding));
+        if (policy_tells_job(finding, situation))
+            json_array_append_new(json_object_get(stack, "faults"), fault_to_json(finding));
+    }
+    for (size_t i = 0; i < json_array_size(stacks); i++) {
+        if (json_array_size(json_object_get(json_array_get(stacks, i), "faults")))
+            return stacks;
+    }
+    json_array_clear(stacks);
+    return stacks;
+}
+
+/* Returns whether that is news. */
+static bool note_job(struct poster *poster, const GPtrArray *findings,
+                     const struct situation *situation, uint32_t job)
+{
+    g_autofree char *id = g_strdup_printf("%u", job);
+    g_autoptr(json_t) faults = json_array();
+    bool had = json_object_del(poster->jobs, id) == 0;
+
+    for (guint i = 0; situation->event == EVENT_PROLOG && i < findings->len; i++) {
+        const struct finding *finding = findings->pdata[i];
+
+        /* One whose owner is not known is mostly the effect of another node's, which tells it. */
+        if (!is_of_proof(finding) && finding->owner != OWNER_UNKNOWN
+            && policy_tells_job(finding, situation) && !(finding->traits & TRAIT_ADVISORY)
+            && finding_bears_on_job(finding, situation->one_node))
+            json_array_append_new(faults, fault_to_json(finding));
+    }
+    if (json_array_size(faults) == 0)
+        return had;
+    if (json_object_size(poster->jobs) == MAX_JOBS)
+        json_object_del(poster->jobs, json_object_iter_key(json_object_iter(poster->jobs)));
+    json_object_set(poster->jobs, id, faults);
+    return true;
+}
+
+static void post(struct poster *poster)
+{
+    const struct config *config = poster->site->config;
+    time_t lasts = MAX(config->proof_max_age, 10 * config_round_interval(config)) / SECOND;
+    g_autofree char *node = roster_self(poster->site->roster);
+    g_autoptr(json_t) bulletin =
+        json_pack("{s:s, s:I, s:b, s:I, s:s, s:O, s:O}", "node", node, "expires",
+                  (json_int_t)time(NULL) + lasts, "observe", config->observe, "memlock_min",
+                  (json_int_t)MIN(config->memlock_min, G_MAXINT64), "sysfs", poster->site->sysfs,
+                  "stacks", poster->stacks, "jobs", poster->jobs);
+    g_autofree char *text = json_dumps(bulletin, JSON_COMPACT);
+    g_autoptr(GError) error = NULL;
+
+    if (text && !g_file_set_contents(poster->path, text, -1, &error))
+        g_message("jobs cannot be told of faults: %s", error->message);
+    poster->renew_at = time(NULL) + lasts / 2;
+}
+
+void poster_update(struct poster *poster, const GPtrArray *findings,
+                   const struct situation *situation, uint32_t job)
+{
+    json_t *stacks = NULL;
+    bool news = false;
+
+    g_mutex_lock(&poster->lock);
+    stacks = list_stacks(poster, findings, situation);
+    news = !json_equal(stacks, poster->stacks);
+    json_decref(poster->stacks);
+    poster->stacks = stacks;
+    news |= job && note_job(poster, findings, situation, job);
+    if (news || time(NULL) >= poster->renew_at)
+        post(poster);
+    g_mutex_unlock(&poster->lock);
+}
+
+void poster_forget_job(struct poster *poster, uint32_t job)
+{
+    g_autofree char *id = g_strdup_printf("%u", job);
+
+    g_mutex_lock(&poster->lock);
+    if (json_object_del(poster->jobs, id) == 0)
+        post(poster);
+    g_mutex_unlock(&poster->lock);
+}

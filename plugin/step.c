@@ -1,0 +1,171 @@
+/* step.c - have `mpivet hook step` look at a job step, as its user; libc alone */
+#include "plugin/step.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "plugin/client.h"
+
+#define PATIENCE_MS 2000
+#define LONGEST_WAIT_MS 600000
+
+enum { UNASKED, ASKING, ANSWERED, ABANDONED };
+
+/* Beside this plugin if it is there, so that a build or a moved tree uses its own. */
+static void find_command(char path[PATH_MAX])
+{
+    static const char anchor;
+    Dl_info self = {NULL};
+    const char *slash = dladdr(&anchor, &self) ? strrchr(self.dli_fname, '/') : NULL;
+
+    if (slash)
+        snprintf(path, PATH_MAX, "%.*s/../../bin/mpivet", (int)(slash - self.dli_fname),
+                 self.dli_fname);
+    if (!slash || access(path, X_OK) < 0)
+        snprintf(path, PATH_MAX, "%s", BIN_DIR "/mpivet");
+}
+
+static void put(FILE *file, char tag, char **strings)
+{
+    for (; strings && *strings && ftell(file) <= STEP_MAX_INPUT; strings++)
+        fprintf(file, "%c%s%c", tag, *strings, '\0');
+}
+
+/* A file in memory, so that no size of environment can block us. */
+static FILE *write_input(const struct step *step)
+{
+    int fd = memfd_create("mpivet", MFD_CLOEXEC);
+    FILE *file = fd < 0 ? NULL : fdopen(fd, "w+");
+
+    if (!file) {
+        if (fd >= 0)
+            close(fd);
+        return NULL;
+    }
+    put(file, 'f', (char *[]){(char *)step->facts, NULL});
+    put(file, 'a', step->argv);
+    put(file, 'e', step->env);
+    if (fflush(file) == 0 && fseek(file, 0, SEEK_SET) == 0)
+        return file;
+    fclose(file);
+    return NULL;
+}
+
+static pid_t start(const struct step *step, int output)
+{
+    char path[PATH_MAX];
+    char *argv[] = {path, "hook", "step", "--socket", (char *)step->socket_path, NULL};
+    FILE *input = write_input(step);
+    posix_spawn_file_actions_t actions;
+    pid_t pid = -1;
+
+    if (!input)
+        return -1;
+    find_command(path);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, fileno(input), STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    if (posix_spawn(&pid, path, &actions, NULL, argv, (char *[]){NULL}) != 0)
+        pid = -1;
+    posix_spawn_file_actions_destroy(&actions);
+    fclose(input);
+    return pid;
+}
+
+static bool collect(struct step_answer *answer, int fd)
+{
+    size_t length = 0;
+    size_t seen = 0;
+
+    for (;;) {
+        const char *line = answer->text + seen;
+        const char *end = memchr(line, '\n', length - seen);
+        long long left = answer->deadline - client_now_ms();
+        long wait = end && strncmp(line, "wait ", 5) == 0 ? strtol(line + 5, NULL, 10) : 0;
+        ssize_t count = 0;
+
+        if (end && strncmp(line, "done\n", 5) == 0)
+            return true;
+        if (wait > 0 && wait <= LONGEST_WAIT_MS)
+            answer->deadline = client_now_ms() + wait;
+        if (end) {
+            seen = (size_t)(end + 1 - answer->text);
+            continue;
+        }
+        if (left <= 0)
+            return false;
+        if (poll(&(struct pollfd){fd, POLLIN}, 1, (int)left) <= 0)
+            continue;
+        count = read(fd, answer->text + length, sizeof answer->text - 1 - length);
+        if (count <= 0)
+            return false;
+        length += (size_t)count;
+    }
+}
+
+/* One that is stuck in the kernel is left behind. */
+static void reap(pid_t pid)
+{
+    kill(pid, SIGKILL);
+    for (int i = 0; i < 1000 && waitpid(pid, NULL, WNOHANG) == 0; i++)
+        usleep(100);
+}
+
+static bool ask(struct step_answer *answer, const struct step *step)
+{
+    int ends[2];
+    pid_t pid = -1;
+    bool answered = false;
+
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return false;
+    pid = start(step, ends[1]);
+    close(ends[1]);
+    answered = pid > 0 && collect(answer, ends[0]);
+    close(ends[0]);
+    if (pid > 0)
+        reap(pid);
+    return answered;
+}
+
+void step_consult(struct step_answer *answer, const struct step *step,
+                  void (*obey)(const char *verb, char *text, bool first, void *data), void *data)
+{
+    char text[sizeof answer->text];
+    char *rest = text;
+    bool first = false;
+
+    atomic_compare_exchange_strong(&answer->deadline, &(long long){0},
+                                   client_now_ms() + PATIENCE_MS);
+    first = atomic_compare_exchange_strong(&answer->state, &(int){UNASKED}, ASKING);
+    if (first)
+        atomic_compare_exchange_strong(&answer->state, &(int){ASKING},
+                                       ask(answer, step) ? ANSWERED : ABANDONED);
+    for (useconds_t pause = 200;
+         answer->state == ASKING && client_now_ms() < answer->deadline + 500;
+         pause += pause < 20000 ? pause / 8 : 0)
+        usleep(pause);
+    atomic_compare_exchange_strong(&answer->state, &(int){ASKING}, ABANDONED);
+    if (answer->state != ANSWERED)
+        return;
+    memcpy(text, answer->text, sizeof text);
+    text[sizeof text - 1] = '\0';
+    for (char *line = strsep(&rest, "\n"); rest; line = strsep(&rest, "\n")) {
+        const char *verb = strsep(&line, " ");
+
+        if (line)
+            obey(verb, line, first, data);
+    }
+}

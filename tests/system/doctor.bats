@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# mpivet doctor, as an ordinary user with no daemon.
+load lab
+load job
+
+setup() { lab_up bare 1; }
+
+doctor() { run --separate-stderr user n1 env "${settings[@]}" mpivet doctor "$@"; }
+
+harmless=(UCX_LOG_LEVEL=warn UCX_WARN_UNUSED_ENV_VARS=n UCX_RNDV_THRESH=16384 UCX_MEMTYPE_CACHE=n 'UCX_TLS=tcp,sm,self'
+    UCX_ERROR_SIGNALS= MPIR_CVAR_BCAST_MIN_PROCS=8 MPIR_CVAR_ALLTOALL_SHORT_MSG_SIZE=512 MPICH_ASYNC_PROGRESS=0 HYDRA_DEBUG=0
+    FI_LOG_LEVEL=warn FI_PROVIDER=tcp I_MPI_DEBUG=0 I_MPI_PIN=off OMPI_MCA_btl=^openib OMPI_MCA_pml=ob1
+    OMPI_MCA_io=ompio PMIX_MCA_gds=hash UCX_TCP_KEEPIDLE=20s UCX_ZCOPY_THRESH=auto)
+
+@test "it proves the MPI on the PATH, a program's, a command's and mpi4py's" {
+    doctor --json
+    finding mpi.proved '(.library | test("libmpi.so.40")) and .phases.launcher == "pass"'
+    same "$status" 0
+    doctor --json -- ring-mpich
+    finding mpi.proved '.version | test("MPICH")'
+    doctor --json -- /usr/bin/python3
+    finding mpi.proved '.version | test("Open MPI 4")'
+    use impi
+    doctor --json
+    finding mpi.proved '.version | test("Intel")'
+    is_clean
+}
+
+@test "it finds the one bad variable among twenty harmless settings, showing its progress" {
+    same "${#harmless[@]}" 20
+    with "${harmless[@]:0:13}" UCX_MM_FIFO_SIZE=3 "${harmless[@]:13}" -- doctor -- ring-mpich
+    same "$status" 2
+    [[ $output == *'job '*'MPI_Init fails, because of UCX_MM_FIFO_SIZE=3'*'workaround  unset UCX_MM_FIFO_SIZE'* ]]
+    same "$(grep -c unset <<<"$output")" 1
+    # shellcheck disable=SC2154
+    [[ $stderr == *'run 1, without 21 of your variables: works'*'run 3, '* ]]
+    is_clean
+}
+
+@test "it finds two bad variables, one that is not MPI's, and a file in the home folder" {
+    with UCX_TLS=rc "${harmless[@]:6}" UCX_MM_FIFO_SIZE=3 -- doctor --json -- ring-mpich
+    finding mpi.init '.workaround == {"UCX_TLS": null, "UCX_MM_FIFO_SIZE": null}'
+    json '.findings | length == 1'
+    with OPAL_PREFIX=/none UCX_TLS=all -- doctor --json -- ring-openmpi
+    finding mpi.init '.owner == "job" and .workaround == {"OPAL_PREFIX": null}'
+    user n1 sh -c 'mkdir .openmpi; echo pml=yalla >.openmpi/mca-params.conf'
+    doctor --json -- ring-openmpi
+    finding mpi.init '.owner == "job" and .workaround == {} and (.remedy | test("mca-params.conf"))'
+}
+
+@test "a fault that a clean environment has too gets a workaround to paste" {
+    use impi
+    for folder in "$conda/impi/lib" "$libdir"; do on n1 mount --bind /dev/null "$folder/libfabric.so.1"; done
+    doctor -- "$ring"
+    [[ $output == *'libfabric does not load'*"export I_MPI_FABRICS='shm'"*'never use it across nodes'* ]]
+}
+
+@test "what it cannot prove is never a pass, and the program is never run" {
+    doctor --json -- touch ran
+    finding env.no-mpi
+    same "$status" 3
+    [[ ! -e $LAB_DIR/work/ran ]]
+    doctor --json -- mpiexec.mpich -n 2 ring-openmpi
+    finding env.launcher
+    finding mpi.launcher-mismatch
+    user n1 sh -c 'mkdir -p broken; echo "raise ImportError(\"libmpi.so.9 is missing\")" >broken/mpi4py.py'
+    with PYTHONPATH=broken -- doctor --json -- /usr/bin/python3
+    finding env.mpi4py '.observed | test("libmpi.so.9")'
+    use impi
+    settings=()
+    doctor --json -- "$ring"
+    finding env.library
+    same "$status" 3
+}

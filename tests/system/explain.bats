@@ -1,0 +1,72 @@
+#!/usr/bin/env bats
+# mpivet explain, on what real stacks printed: each sample lies in the folder named for its cause.
+load lab
+
+samples=$BATS_TEST_DIRNAME/../samples
+setup() { PATH=$LAB_BUILD/bin:$PATH && cd "$BATS_TEST_TMPDIR" || return; }
+
+ids() { { mpivet explain --json "$@" || :; } | jq -r '[.findings[].id] | join(" ")'; }
+
+@test "every sample gets its cause, however it was saved, labelled or interleaved" {
+    count=0
+    for sample in "$samples"/*/*.log; do
+        plain=$(ids "$sample")
+        same "$sample ${plain%% *}" "$sample log.$(basename "${sample%/*}")"
+        sed 's/$/\r/; s/^/ 17: /; s/[A-Z]\+/\x1b[1;31m&\x1b[0m/g; s/ the / the\x00\x00 /' "$sample" >dressed
+        tr -d '\0' <"$sample" | iconv -c -t UTF-16 >wide
+        paste -d '\n' "$sample" <(seq -f 'step %g: residual 1e-3' 50) <(tail -n +2 "$sample") >mixed
+        for variant in dressed wide mixed; do same "$variant $(ids - <$variant)" "$variant $plain"; done
+        ((++count))
+    done
+    ((count > 90))
+}
+
+@test "messages that need hardware or withdrawn libraries, as their reports quote them" {
+    while IFS='|' read -r id line; do same "$(ids <<<"$line")" "log.$id"; done <<-'END'
+		tmpdir-long|PMIx has detected a temporary directory name that results
+		memlock|ib_md.c:309 UCX ERROR ibv_reg_mr(address=0x7f, length=4096) failed: Cannot allocate memory
+		large-messages|MPIDI_OFI_handle_cq_error(593): OFI poll failed (default nic=e0: Input/output error)
+		versions-differ|PRTE detected a mismatch in versions between two processes
+		never-checked-in|UNSUPPORTED DAEMON ERROR STATE: NO PATH TO TARGET
+		no-call-back|[mpiexec@n1] check_exit_codes: Unable to run bstrap_proxy on n2
+		time-limit|slurmstepd: error: *** JOB 7 ON n1 CANCELLED AT 2027-01-01T00:00:00 DUE TO TIME LIMIT ***
+		fabric-manager|Test CUDA failure common.cu:892 'system not yet initialized'
+		driver-mismatch|Failed to initialize NVML: Driver/library version mismatch
+		gpus-apart|The call to cuIpcOpenMemHandle failed. This is an unrecoverable error
+		no-gpudirect|NCCL INFO NET/IB : GPU Direct RDMA Disabled for HCA 0 'mlx5_0'
+		gpu-as-host|[n1:00042] Read -1, expected 8192, errno = 14
+	END
+}
+
+@test "it names the owner and the next step, and says when a message is harmless or unknown" {
+    run -2 mpivet explain "$samples/ucx-transport/F19.mpich43.log"
+    [[ $output == 'Likely cause: UCX_TLS names'*'line   1: '*"fault  your job's"*'next   unset UCX_TLS'* ]]
+    run -0 mpivet explain "$samples/osc-noise/F05-healthy.openmpi5.log"
+    [[ $output == Harmless:* ]]
+    run -1 mpivet explain "$samples/memlock-low/F17.impi.log"
+    run -3 mpivet explain <<<$'rank 0 of 1: right\nall is well'
+    [[ $output == 'Unknown: no known message is in these 2 lines'* ]]
+    run -2 mpivet explain <<<$'\e]0;title\a\xff\xc2\x9b Too many open files\b\b'
+    [[ $output != *[$'\e\a\b\xff']* ]]
+    run -64 mpivet explain missing
+    run -64 mpivet explain .
+    run -64 mpivet explain <(gzip <"$samples/osc-noise/F05-healthy.openmpi5.log")
+    [[ $output == *zcat* ]]
+}
+
+@test "a gigabyte streams through 64 MiB of address space, with or without newlines" {
+    for line in $'iteration 1234567: the residual of rank 0 is 0.000001\n' 'no end of line '; do
+        run -2 prlimit --as=$((64 << 20)) mpivet explain --json < <(perl -e 'print $ARGV[0] x 20000 for 1..1e9 / 20000 / length $ARGV[0]' "$line"
+            cat "$samples/shm-full/F06.openmpi4.log")
+        finding log.shm-full
+    done
+    json '.findings[0].line == 2'
+}
+
+@test "a site's own signatures are read as people save them, and a mistake is named" {
+    printf '\xef\xbb\xbf[licence]\r\nWhen = no licence for*left\r\nowner = Job\r\ncause = no licence\r\nnext = ask for one\r\n' >site.ini
+    same "$(ids --signatures site.ini <<<'FATAL: no licence for solver left')" log.licence
+    sed -i 's/When/wen/' site.ini
+    run -78 mpivet explain --signatures site.ini </dev/null
+    [[ $output == *'site.ini: [licence]: wen must be one of the keys'* ]]
+}
