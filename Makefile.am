@@ -4,19 +4,34 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -DHELPER_DIR='"$(pkglibexecdir)"' \
 	-DMULTIARCH='"$(MULTIARCH)"' \
 	-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_56 -DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_56 \
-	$(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(SMARTCOLS_CFLAGS) $(SYSTEMD_CFLAGS) $(ELF_CFLAGS) \
+	$(GLIB_CFLAGS) $(JANSSON_CFLAGS) $(YAML_CFLAGS) $(SMARTCOLS_CFLAGS) $(SYSTEMD_CFLAGS) $(ELF_CFLAGS) $(SQLITE_CFLAGS) \
 	$(UCX_CFLAGS) $(LIBFABRIC_CFLAGS) $(HWLOC_CFLAGS) $(MUNGE_CFLAGS) $(VERBS_CFLAGS) $(CUDA_CFLAGS)
 AM_CFLAGS = -std=c11 -Wall -Wextra -Wshadow -Wformat=2 -Wmissing-prototypes -Wstrict-prototypes \
 	-Wno-unused-parameter -Wno-missing-field-initializers
 AM_LDFLAGS = -Wl,--as-needed
 
-CORE_LIBS = libchecks.a libsched.a libcommon.a $(GLIB_LIBS) $(JANSSON_LIBS) $(YAML_LIBS) $(MUNGE_LIBS)
+CORE_LIBS = libchecks.a libsched.a libcommon.a $(GLIB_LIBS) $(JANSSON_LIBS) $(YAML_LIBS) $(MUNGE_LIBS) \
+	$(SQLITE_LIBS)
 
 noinst_LIBRARIES =
 pkglibexec_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST = LICENSE README.md CHANGELOG.md autogen.sh quickstart docs
-dist_doc_DATA = etc/mpivet.yaml etc/plugstack.conf etc/slurm.conf
+EXTRA_DIST = LICENSE autogen.sh quickstart docs/make-remedies etc/mpivet.bash mpivet.spec \
+	$(addprefix debian/,changelog control copyright mpivet.dirs mpivet.install mpivet.postrm \
+		mpivet-slurm.install rules source/format)
+dist_doc_DATA = README.md CHANGELOG.md \
+	etc/alerts.yaml etc/lsb.queues etc/mpivet.yaml etc/plugstack.conf etc/slurm.conf
+manualdir = $(docdir)/docs
+dist_manual_DATA = $(addprefix docs/,architecture.md commands.md configuration.md findings.md gpu.md \
+	install.md jobs.md lsf.md monitoring.md performance.md policy.md relay.md remedies.md security.md \
+	testing.md)
+
+completiondir = $(datadir)/bash-completion/completions
+install-data-local:
+	$(MKDIR_P) "$(DESTDIR)$(completiondir)"
+	$(INSTALL_DATA) $(srcdir)/etc/mpivet.bash "$(DESTDIR)$(completiondir)/mpivet"
+uninstall-local:
+	rm -f "$(DESTDIR)$(completiondir)/mpivet"
 
 include common/Makemodule.am
 include checks/Makemodule.am
@@ -25,4 +40,5 @@ include plugin/Makemodule.am
 include daemon/Makemodule.am
 include cli/Makemodule.am
 include systemd/Makemodule.am
+include man/Makemodule.am
 include tests/Makemodule.am

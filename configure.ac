@@ -20,6 +20,7 @@ PKG_CHECK_MODULES([YAML], [yaml-0.1])
 PKG_CHECK_MODULES([SMARTCOLS], [smartcols >= 2.32])
 PKG_CHECK_MODULES([SYSTEMD], [libsystemd])
 PKG_CHECK_MODULES([ELF], [libelf])
+PKG_CHECK_MODULES([SQLITE], [sqlite3 >= 3.26])
 PKG_CHECK_MODULES([MUNGE], [munge])
 PKG_CHECK_MODULES([PMIX], [pmix >= 4.2])
 
@@ -62,6 +63,10 @@ MPIVET_PACKAGE([LIBFABRIC], [libfabric], [libfabric >= 1.9])
 MPIVET_PACKAGE([VERBS], [verbs], [libibverbs >= 1.11])
 MPIVET_PACKAGE([CMOCKA], [cmocka], [cmocka])
 
+AC_CHECK_PROG([SCDOC], [scdoc], [scdoc])
+have_scdoc=$(test -n "$SCDOC" && echo yes || echo no)
+AM_CONDITIONAL([HAVE_SCDOC], [test $have_scdoc = yes])
+
 AC_ARG_WITH([systemdsystemunitdir],
   [AS_HELP_STRING([--with-systemdsystemunitdir=DIR], [where units go (PREFIX/lib/systemd/system)])],
   [], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
@@ -81,6 +86,7 @@ MPIVET_LIST([libfabric], [the test of libfabric paths], [no libfabric 1.9 or lat
 MPIVET_LIST([verbs], [the test of RDMA between nodes], [no libibverbs from rdma-core 32 or later])
 MPIVET_LIST([cuda], [the health and proof of NVIDIA GPUs], [no cuda.h and nvml.h of CUDA 12 or later])
 MPIVET_LIST([hwloc], [adapter locality and PCIe width], [no hwloc 2])
+MPIVET_LIST([scdoc], [man pages], [no scdoc])
 MPIVET_LIST([cmocka], [unit tests], [no cmocka])
 
 cat <<SUMMARY
@@ -88,7 +94,7 @@ cat <<SUMMARY
 mpivet $PACKAGE_VERSION, to be installed under $prefix
 
   Will be built:
-    mpivet, mpivetd, the Slurm hooks and the shm, limits, fabric, mpi, gpu and relay checks
+    mpivet, mpivetd, the hooks for Slurm and LSF, and the shm, limits, fabric, mpi, gpu and relay checks
     the MPI launcher, with PMI-1 and PMIx $($PKG_CONFIG --modversion pmix)$built
   Left out:${left_out:- nothing}
 

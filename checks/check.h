@@ -10,6 +10,8 @@
 #include "common/helper.h"
 #include "common/peer/roster.h"
 
+struct scheduler;
+
 /* How a checker is set up. Everything in it must outlive the checker. */
 struct site {
     const struct config *config;
@@ -18,13 +20,15 @@ struct site {
     struct roster *roster;
     const GPtrArray *gres_files; /* the GPUs' files under /dev, in the scheduler's order; or NULL */
 
-    /* Both are optional, and are called from any thread. */
+    /* These are optional, and are called from any thread. */
     void (*changed)(void *data); /* background work has news */
     void (*progress)(void *data, const char *stack, bool finished);
+    json_t *(*inform)(void *data, const json_t *request); /* of status or history; for a daemon */
     void *data;
 
-    /* Whether the scheduler says that `node` has no job but `job`; NULL if it may not be asked. */
-    bool (*is_idle)(const char *node, uint32_t job, int64_t deadline);
+    /* Checks only ever ask it this (see sched/sched.h), and with NULL not even that. */
+    struct scheduler *scheduler;
+    bool (*is_idle)(struct scheduler *scheduler, const char *node, uint32_t job, int64_t deadline);
 };
 
 #define SITE_DEFAULTS ((struct site){.sysfs = "/sys"})

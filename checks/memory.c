@@ -4,15 +4,30 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A replayed sysfs must teach this node nothing, nor may a disk image taken from another node. */
+/* A replayed sysfs must teach this node nothing. */
+static char *state_folder(const struct site *site)
+{
+    g_autofree char *root = g_path_get_dirname(site->sysfs);
+
+    return site->state ? g_strdup(site->state) : g_build_filename(root, "var/lib/mpivet", NULL);
+}
+
+/* Nor may a disk image that was taken from another node. */
 char *memory_path(const struct site *site, const char *fact)
 {
     g_autofree char *name = g_strdelimit(g_strdup(fact), "/", '_');
-    g_autofree char *root = g_path_get_dirname(site->sysfs);
-    g_autofree char *usual = g_build_filename(root, "var/lib/mpivet", NULL);
+    g_autofree char *folder = state_folder(site);
     g_autofree char *host = config_host_name();
 
-    return g_build_filename(site->state ? site->state : usual, "shown", host, name, NULL);
+    return g_build_filename(folder, "shown", host, name, NULL);
+}
+
+char *memory_history_path(const struct site *site)
+{
+    g_autofree char *folder = state_folder(site);
+    g_autofree char *host = config_host_name();
+
+    return g_strdup_printf("%s/history/%s.db", folder, host);
 }
 
 bool memory_recall(const struct site *site, const char *fact, char value[ATTRIBUTE_SIZE])

@@ -15,6 +15,8 @@
 /* Where the fact is kept. */
 char *memory_path(const struct site *site, const char *fact);
 
+char *memory_history_path(const struct site *site);
+
 bool memory_recall(const struct site *site, const char *fact, char value[ATTRIBUTE_SIZE]);
 
 /* Writes only on a change. Does nothing for an account that may not write there. */

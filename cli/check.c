@@ -11,8 +11,6 @@
 #include "cli/render.h"
 #include "common/hostlist.h"
 #include "common/quantity.h"
-#include "sched/slurm.h"
-#include "sched/slurm_conf.h"
 
 #define MAX_PEERS 1024
 
@@ -155,12 +153,9 @@ static int run(int argc, char **argv)
     only = only_list ? parse_only(only_list) : NULL;
     if (only && g_strv_contains((const char *const *)only, "relay") && !peer_list)
         errx(EX_USAGE, "the relay check needs --peers");
-    site->is_idle = slurm_is_idle;
-    site->roster = roster_create(NULL);
-    slurm_conf_fill(site->roster);
+    command_open(site, config_path, NULL);
     self = roster_self(site->roster);
     nodes = peer_list ? parse_peers(peer_list, self) : NULL;
-    site->config = command_load_config(config_path, self);
     if (site->config->exposure && site->config->site_checks && geteuid() == 0)
         errx(EX_CONFIG, "%s; its site_checks would run as root", site->config->exposure);
     if (nodes && !site->config->relay)

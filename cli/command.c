@@ -3,8 +3,13 @@
 
 #include <err.h>
 #include <sysexits.h>
+#include <time.h>
 
+#include "common/quantity.h"
 #include "common/text.h"
+#include "plugin/client.h"
+
+#define MAX_REPLY (16 * MIB)
 
 const char *command_parse(const struct command *command, const GOptionEntry *entries, int argc,
                           char **argv)
@@ -26,14 +31,50 @@ const char *command_parse(const struct command *command, const GOptionEntry *ent
     return argc > 1 ? argv[1] : NULL;
 }
 
-struct config *command_load_config(const char *path, const char *node)
+void command_open(struct site *site, const char *path, const char *node)
 {
     GError *error = NULL;
-    struct config *config = config_load(path, node, false, &error);
+    struct cluster cluster;
 
-    if (!config)
+    if (!cluster_open(&cluster, path, node, false, &error))
         errx(EX_CONFIG, "%s", error->message);
-    return config;
+    site->config = cluster.config;
+    site->roster = cluster.roster;
+    site->scheduler = cluster.scheduler;
+    site->is_idle = cluster.scheduler->is_idle;
+}
+
+int64_t command_parse_time(const char *option, const char *text)
+{
+    static const char *const formats[] = {"%FT%T", "%F %T", "%FT%R", "%F %R", "%F"};
+    int64_t ago = 0;
+
+    if (!text)
+        return 0;
+    if (quantity_parse_duration(text, &ago))
+        return MAX(time(NULL) - ago / SECOND, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        struct tm local = {.tm_isdst = -1};
+        const char *rest = strptime(text, formats[i], &local);
+        int day = local.tm_mday;
+        time_t seconds = rest && !*rest ? mktime(&local) : 0;
+
+        if (seconds > 0 && local.tm_mday == day)
+            return seconds;
+    }
+    errx(EX_USAGE, "%s must be an age such as 2h or 7d, or a time such as 2027-01-31 08:00, not \"%s\"", option,
+         text_line(text, 80));
+}
+
+json_t *command_ask(const char *socket_path, const char *request)
+{
+    g_autofree char *reply = g_malloc(MAX_REPLY);
+    bool answered = client_ask(socket_path ? socket_path : CLIENT_SOCKET, request, reply, MAX_REPLY) == 0;
+    g_autoptr(json_t) answer = answered ? json_loads(reply, 0, NULL) : NULL;
+
+    if (json_is_object(answer))
+        return g_steal_pointer(&answer);
+    return json_pack("{s:o}", "error", line_to_json(answered ? "the reply is not JSON" : reply, 400));
 }
 
 void command_reject(const char *kind, const char *word, const char *const *known)

@@ -2,7 +2,9 @@
 #ifndef CLI_COMMAND_H
 #define CLI_COMMAND_H
 
-#include "common/config.h"
+#include "checks/check.h"
+#include "common/hostlist.h"
+#include "sched/sched.h"
 
 struct command {
     const char *name;
@@ -14,6 +16,8 @@ struct command {
 
 extern const struct command check_command;
 extern const struct command status_command;
+extern const struct command history_command;
+extern const struct command report_command;
 extern const struct command config_command;
 extern const struct command resume_command;
 extern const struct command doctor_command;
@@ -41,8 +45,14 @@ extern const struct command hook_command;
 const char *command_parse(const struct command *command, const GOptionEntry *entries, int argc,
                           char **argv);
 
-/* Exits on a bad config. */
-struct config *command_load_config(const char *path, const char *node);
+/* Gives `site` its config, scheduler and roster, as cluster_open does. Exits on a bad config. */
+void command_open(struct site *site, const char *path, const char *node);
+
+/* Unix seconds for "2h" ago or a local date and time, or 0 for NULL. Exits on anything else. */
+int64_t command_parse_time(const char *option, const char *text);
+
+/* This node's daemon's answer in JSON, or {"error": TEXT}. `socket_path` may be NULL. */
+json_t *command_ask(const char *socket_path, const char *request);
 
 /* Exits, saying that `word` is no `kind` of thing and naming the nearest of `known`. */
 _Noreturn void command_reject(const char *kind, const char *word, const char *const *known);

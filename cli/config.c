@@ -19,7 +19,7 @@ static int check(const struct site *site, const char *self, const struct style *
 
     if (site->config->exposure)
         errx(EX_CONFIG, "%s", site->config->exposure);
-    findings = audit_run(site->config);
+    findings = audit_run(site);
     report = findings_to_json(findings, self);
     return render_report(report, style);
 }
@@ -74,11 +74,9 @@ static int run(int argc, char **argv)
         command_reject("config command", verb, verbs);
     if (node && !hostlist_is_name(node))
         errx(EX_USAGE, "--node must be the name of one node");
-    site->roster = roster_create(node);
-    slurm_conf_fill(site->roster);
-    self = roster_self(site->roster);
     /* `mpivet config init >mpivet.yaml` has emptied that file by now, so none is read. */
-    site->config = command_load_config(strcmp(verb, "init") == 0 ? "/dev/null" : path, self);
+    command_open(site, strcmp(verb, "init") == 0 ? "/dev/null" : path, node);
+    self = roster_self(site->roster);
     if (strcmp(verb, "check") == 0)
         return check(site, self, &style);
     if (strcmp(verb, "show") == 0)
@@ -92,4 +90,4 @@ static int run(int argc, char **argv)
 
 const struct command config_command = {
     "config", "check|show|init",
-    "Check the config and Slurm's set-up, show the settings, or draft a file", run};
+    "Check the config and the scheduler's set-up, show the settings, or draft a file", run};

@@ -4,10 +4,11 @@
 #include "cli/command.h"
 #include "cli/step/step.h"
 #include "plugin/client.h"
+#include "plugin/lsf.h"
 
 static int run(int argc, char **argv)
 {
-    static const char *const hooks[] = {"slurm-prolog", "slurm-epilog", "slurm-health", NULL};
+    static const char *const hooks[] = {"slurm-prolog", "slurm-epilog", "slurm-health", "lsf-preexec", "lsf-postexec", NULL};
     g_autofree char *socket_path = NULL;
     const GOptionEntry entries[] = {COMMAND_SOCKET_OPTION(&socket_path), {NULL}};
     const char *hook = command_parse(&hook_command, entries, argc, argv);
@@ -16,10 +17,12 @@ static int run(int argc, char **argv)
         return job_step_serve(socket_path ? socket_path : CLIENT_SOCKET);
     if (!g_strv_contains(hooks, hook))
         command_reject("hook", hook, hooks);
+    if (g_str_has_prefix(hook, "lsf-"))
+        return lsf_hook(socket_path ? socket_path : CLIENT_SOCKET, strcmp(hook, "lsf-preexec") == 0);
     client_hook(socket_path ? socket_path : CLIENT_SOCKET, hook + strlen("slurm-"));
     return 0;
 }
 
-const struct command hook_command = {"hook", "slurm-prolog|slurm-epilog|slurm-health",
-                                     "Run the gate for the scheduler; exits 0 whatever it finds",
+const struct command hook_command = {"hook", "slurm-prolog|slurm-epilog|slurm-health|lsf-preexec|lsf-postexec",
+                                     "Run the gate for the scheduler",
                                      run};

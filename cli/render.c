@@ -6,6 +6,8 @@
 #include <libsmartcols.h>
 #include <locale.h>
 #include <stdio.h>
+#include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/links.h"
@@ -44,16 +46,32 @@ static enum status status_of(const json_t *object)
     return status_from_name(json_string_value(json_object_get(object, "status")));
 }
 
-static char *age_of(const json_t *object, const char *key)
+char *render_age(json_int_t time)
 {
-    const json_t *time = json_object_get(object, key);
-    int64_t seconds = CLAMP(json_integer_value(time), 0, g_get_real_time() / SECOND);
-    int64_t age = g_get_real_time() / SECOND - seconds;
+    int64_t now = g_get_real_time() / SECOND;
+    int64_t age = now - CLAMP(time, 0, now);
     g_autofree char *text = quantity_duration(age * SECOND);
 
-    if (!time)
-        return g_strdup("now");
-    return age ? g_strconcat(text, " ago", NULL) : g_strdup("now");
+    return time && age ? g_strconcat(text, " ago", NULL) : g_strdup("now");
+}
+
+char *render_time(json_int_t time)
+{
+    struct tm local;
+    char text[64] = "-";
+
+    if (localtime_r(&(time_t){time}, &local))
+        strftime(text, sizeof text, "%F %T", &local);
+    return g_strdup(text);
+}
+
+static void print_unchecked(const json_t *unchecked)
+{
+    g_autofree char *age = render_age(member_number(unchecked, "last_at"));
+
+    if (json_is_object(unchecked))
+        printf("\njobs that went unchecked: %lld; the last was %lld, %s", member_number(unchecked, "count"),
+               member_number(unchecked, "last_job"), age);
 }
 
 static void print_heading(const json_t *report)
@@ -73,39 +91,53 @@ static void print_heading(const json_t *report)
         printf("\n%s", action);
     if (json_is_string(json_object_get(report, "job_action")))
         printf("\n%s", job_action);
+    print_unchecked(json_object_get(report, "unchecked"));
     fputs("\n\n", stdout);
+}
+
+void render_table(const char *const *headings, const json_t *rows)
+{
+    struct libscols_table *table = scols_new_table();
+    const json_t *row = NULL;
+    size_t index = 0;
+
+    setlocale(LC_CTYPE, "");
+    scols_table_enable_colors(table, wants_colour());
+    scols_table_set_column_separator(table, "  ");
+    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    for (size_t i = 0; headings[i]; i++)
+        scols_table_new_column(table, headings[i], 0, 0);
+    json_array_foreach (rows, index, row) {
+        struct libscols_line *line = scols_table_new_line(table, NULL);
+
+        for (size_t i = 0; headings[i]; i++) {
+            g_autofree char *text = clean(json_array_get(row, i));
+
+            scols_line_set_data(line, i, text);
+            if (*text && strcmp(headings[i], "STATUS") == 0)
+                scols_cell_set_color(scols_line_get_cell(line, i), looks[status_from_name(text)].colour);
+        }
+    }
+    scols_print_table(table);
+    scols_unref_table(table);
 }
 
 static void print_table(const json_t *report)
 {
-    static const char *const columns[][2] = {
-        {"STATUS", "status"}, {"CHECK", "check"}, {"STACK", "stack"},
-        {"OWNER", "owner"},   {"TESTED", NULL},   {"SUMMARY", "summary"},
-    };
-    struct libscols_table *table = scols_new_table();
+    g_autoptr(json_t) rows = json_array();
     const json_t *finding = NULL;
     size_t index = 0;
 
-    scols_table_enable_colors(table, wants_colour());
-    scols_table_set_column_separator(table, "  ");
-    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
-    for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
-        scols_table_new_column(table, columns[i][0], 0, 0);
     json_array_foreach (json_object_get(report, "findings"), index, finding) {
-        struct libscols_line *line = scols_table_new_line(table, NULL);
-        bool proved = json_object_get(finding, "proved_at") != NULL;
+        json_int_t proved = member_number(finding, "proved_at");
+        g_autofree char *age = render_age(proved ? proved : member_number(report, "checked_at"));
 
-        for (size_t i = 0; i < G_N_ELEMENTS(columns); i++) {
-            g_autofree char *text = columns[i][1] ? clean(json_object_get(finding, columns[i][1]))
-                                    : proved      ? age_of(finding, "proved_at")
-                                                  : age_of(report, "checked_at");
-
-            scols_line_set_data(line, i, text);
-        }
-        scols_cell_set_color(scols_line_get_cell(line, 0), looks[status_of(finding)].colour);
+        json_array_append_new(rows, json_pack("[O?, O?, O?, O?, s, O?]", json_object_get(finding, "status"),
+                                              json_object_get(finding, "check"), json_object_get(finding, "stack"),
+                                              json_object_get(finding, "owner"), age,
+                                              json_object_get(finding, "summary")));
     }
-    scols_print_table(table);
-    scols_unref_table(table);
+    render_table((const char *[]){"STATUS", "CHECK", "STACK", "OWNER", "TESTED", "SUMMARY", NULL}, rows);
 }
 
 static void print_field(const char *label, const json_t *value)
@@ -139,7 +171,7 @@ static void print_workaround(const json_t *finding)
         printf("  %-10s  # one-node jobs are safe with this; never use it across nodes\n", "");
 }
 
-static void print_details(const json_t *finding, bool verbose)
+void render_details(const json_t *finding, bool verbose)
 {
     static const char *const fields[] = {"library", "observed", "expected", "cause", "remedy"};
     g_autofree char *id = clean(json_object_get(finding, "id"));
@@ -162,13 +194,12 @@ static void print_text(const json_t *report, bool verbose)
     const json_t *finding = NULL;
     size_t index = 0;
 
-    setlocale(LC_CTYPE, "");
     print_heading(report);
     print_table(report);
     links_print(report);
     json_array_foreach (json_object_get(report, "findings"), index, finding) {
         if (verbose || status_of(finding) > STATUS_PASS)
-            print_details(finding, verbose);
+            render_details(finding, verbose);
     }
 }
 

@@ -15,6 +15,16 @@ struct style {
 /* Prints `report`, as findings_to_json makes it, and returns the exit status for its verdict. */
 int render_report(const json_t *report, const struct style *style);
 
+/* `rows` is an array of arrays of strings or nulls. A first column STATUS is coloured. */
+void render_table(const char *const *headings, const json_t *rows);
+
+/* A finding's evidence and remedy, after an empty line. */
+void render_details(const json_t *finding, bool verbose);
+
+/* Of a time in Unix seconds: "3 s ago", and "2027-01-31 08:00:00" in the local zone. */
+char *render_age(json_int_t time);
+char *render_time(json_int_t time);
+
 /* Whether `fd` is a terminal that understands escape sequences. */
 bool render_is_terminal(int fd);
 

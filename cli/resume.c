@@ -28,7 +28,7 @@ static bool is_same(const struct node_update *a, const struct node_update *b)
            && !a->notes[NOTE_EXTRA] == !b->notes[NOTE_EXTRA];
 }
 
-static void enlist(GArray *batches, const struct slurm_node *node)
+static void enlist(GArray *batches, const struct sched_node *node)
 {
     struct batch fresh = {marks_update(node, NULL, false)};
     struct batch *batch = NULL;
@@ -50,7 +50,7 @@ static void enlist(GArray *batches, const struct slurm_node *node)
     g_ptr_array_add(batch->names, g_strdup(node->name));
 }
 
-static void send_batches(GArray *batches)
+static void send_batches(struct scheduler *scheduler, GArray *batches)
 {
     if (batches->len == 0)
         puts("nothing of mpivet's to undo");
@@ -60,7 +60,7 @@ static void send_batches(GArray *batches)
         g_autofree char *list = hostlist_fold(names);
         g_autoptr(GError) error = NULL;
 
-        if (!slurm_update_nodes(list, &batch->update, g_get_monotonic_time() + PATIENCE, &error))
+        if (!scheduler->update_nodes(scheduler, list, &batch->update, g_get_monotonic_time() + PATIENCE, &error))
             errx(EXIT_UNKNOWN, "%s: %s", list, error->message);
         printf("%s: %s\n", list, batch->update.undrain ? "resumed" : "flag cleared");
     }
@@ -76,7 +76,7 @@ static GPtrArray *choose(const GPtrArray *nodes, const char *list)
     if (error)
         errx(EX_USAGE, "%s", error->message);
     for (guint i = 0; i < nodes->len; i++) {
-        struct slurm_node *node = nodes->pdata[i];
+        struct sched_node *node = nodes->pdata[i];
 
         if (node->name && names)
             g_hash_table_insert(by_name, node->name, node);
@@ -85,7 +85,7 @@ static GPtrArray *choose(const GPtrArray *nodes, const char *list)
     }
     for (guint i = 0; names && i < names->len; i++) {
         if (!g_hash_table_contains(by_name, names->pdata[i]))
-            errx(EX_USAGE, "Slurm has no node %s", (char *)names->pdata[i]);
+            errx(EX_USAGE, "the scheduler has no node %s", (char *)names->pdata[i]);
         g_ptr_array_add(chosen, g_hash_table_lookup(by_name, names->pdata[i]));
     }
     return chosen;
@@ -93,8 +93,10 @@ static GPtrArray *choose(const GPtrArray *nodes, const char *list)
 
 static int run(int argc, char **argv)
 {
+    struct site site = SITE_DEFAULTS;
+    g_autofree char *config_path = NULL;
     gboolean all = FALSE;
-    const GOptionEntry entries[] = {{"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every node", NULL},
+    const GOptionEntry entries[] = {{"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every node", NULL}, COMMAND_CONFIG_OPTION(&config_path),
                                     {NULL}};
     const char *list = command_parse(&resume_command, entries, argc, argv);
     g_autoptr(GArray) batches = g_array_new(FALSE, FALSE, sizeof(struct batch));
@@ -106,12 +108,13 @@ static int run(int argc, char **argv)
     if (!list == !all)
         errx(EX_USAGE, "usage: mpivet resume HOSTLIST | --all");
     list = list && g_ascii_strcasecmp(list, "all") == 0 ? NULL : list;
-    nodes = slurm_load_nodes(NULL, g_get_monotonic_time() + PATIENCE, &error);
+    command_open(&site, config_path, NULL);
+    nodes = site.scheduler->load_nodes(site.scheduler, NULL, g_get_monotonic_time() + PATIENCE, &error);
     if (!nodes)
         errx(EXIT_UNKNOWN, "%s", error->message);
     chosen = choose(nodes, list);
     for (guint i = 0; i < chosen->len; i++) {
-        const struct slurm_node *node = chosen->pdata[i];
+        const struct sched_node *node = chosen->pdata[i];
         g_autofree char *reason = text_line(node->reason ? node->reason : "no reason", 200);
 
         enlist(batches, node);
@@ -121,7 +124,7 @@ static int run(int argc, char **argv)
                reason);
         status = EXIT_LEFT_OUT;
     }
-    send_batches(batches);
+    send_batches(site.scheduler, batches);
     return status;
 }
 

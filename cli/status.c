@@ -1,57 +1,129 @@
-/* status.c - mpivet status: what this node's daemon last found */
-#include "cli/command.h"
+/* status.c - mpivet status: what the daemon of this node, or of many, last found */
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/canvass.h"
+#include "cli/fold.h"
 #include "cli/render.h"
-#include "common/config.h"
-#include "common/quantity.h"
-#include "plugin/client.h"
+#include "common/text.h"
 
-#define MAX_REPLY (16 * MIB)
+#define MAX_LIST 48
 
-static const struct finding_kind unreachable = {
-    "daemon.unreachable", STATUS_UNKNOWN, OWNER_UNKNOWN,
-    "systemctl start mpivetd; `mpivet check` works without it"};
-
-static json_t *report_silence(const char *cause)
+static char *age_range(const json_t *group)
 {
-    g_autoptr(GPtrArray) findings = findings_new();
-    g_autofree char *host = config_host_name();
-    struct finding *finding =
-        findings_add(findings, &unreachable, "mpivetd does not answer, so jobs go unchecked");
+    g_autofree char *newest = render_age(member_number(group, "newest"));
+    g_autofree char *oldest = render_age(member_number(group, "oldest"));
 
-    finding_observed(finding, "%s", cause);
-    finding_expected(finding, "a report within 3 s");
-    return findings_to_json(findings, host);
+    if (!member_number(group, "newest"))
+        return g_strdup("-");
+    return strcmp(newest, oldest) == 0 ? g_steal_pointer(&oldest) : g_strconcat("up to ", oldest, NULL);
 }
 
-static json_t *fetch(const char *socket_path)
+static void add_row(json_t *rows, const json_t *group)
 {
-    g_autofree char *reply = g_malloc(MAX_REPLY);
-    g_autoptr(json_t) report = NULL;
+    g_autofree char *age = age_range(group);
+    g_autofree char *nodes = text_line(member_text(group, "nodes"), MAX_LIST);
+    g_autofree char *summary =
+        member_is_true(group, "varies")
+            ? g_strdup_printf("on %s: %s", member_text(group, "node"), member_text(group, "summary"))
+            : g_strdup(member_text(group, "summary"));
 
-    if (client_ask(socket_path, "status\n", reply, MAX_REPLY) < 0)
-        return report_silence(reply);
-    report = json_loads(reply, 0, NULL);
-    if (!json_is_array(json_object_get(report, "findings")))
-        return report_silence("a reply that is not a report");
-    return g_steal_pointer(&report);
+    json_array_append_new(rows, json_pack("[O?, s, O?, O?, O?, s, s]", json_object_get(group, "status"), nodes,
+                                          json_object_get(group, "check"), json_object_get(group, "stack"),
+                                          json_object_get(group, "owner"), age, summary));
+}
+
+static void print_reproduction(const json_t *group)
+{
+    g_autofree char *node = text_line(member_text(group, "node"), 64);
+    g_autofree char *check = text_line(member_text(group, "check"), 32);
+    g_autoptr(GPtrArray) peers = member_names(group, "peers", 8);
+    g_autofree char *list = hostlist_fold(peers);
+
+    if (IS_ONE_OF(check, "daemon", "gate"))
+        printf("  %-10s  ssh %s systemctl status mpivetd\n", "reproduce", node);
+    else if (IS_ONE_OF(check, "relay") && peers->len)
+        printf("  %-10s  ssh %s \"sudo mpivet check -v --peers '%s'\"\n", "reproduce", node, list);
+    else
+        printf("  %-10s  ssh %s sudo mpivet check -v --only %s\n", "reproduce", node, check);
+}
+
+static void print_list(const char *label, const char *nodes)
+{
+    g_autofree char *clean = text_line(label, 200);
+
+    printf("%s: %s\n", clean, nodes);
+}
+
+static void print_cluster(const json_t *overview, bool verbose)
+{
+    const json_t *reports = json_object_get(overview, "nodes");
+    g_autoptr(json_t) groups = fold_findings(reports, verbose);
+    g_autoptr(json_t) actions = fold_actions(reports);
+    g_autoptr(json_t) rows = json_array();
+    g_autofree char *heading = fold_heading(reports);
+    const json_t *item = NULL;
+    const char *key = NULL;
+    size_t index = 0;
+
+    puts(heading);
+    json_object_foreach (actions, key, item)
+        print_list(key, json_string_value(item));
+    json_array_foreach (groups, index, item)
+        add_row(rows, item);
+    putchar('\n');
+    render_table((const char *[]){"STATUS", "NODES", "CHECK", "STACK", "OWNER", "TESTED", "SUMMARY", NULL},
+                 rows);
+    json_array_foreach (groups, index, item) {
+        bool amiss = status_from_name(member_text(item, "status")) > STATUS_PASS;
+
+        if (amiss && verbose) {
+            render_details(item, true);
+            printf("  %-10s  %s\n", "nodes", member_text(item, "nodes"));
+            print_reproduction(item);
+        } else if (amiss && strlen(member_text(item, "nodes")) > MAX_LIST) {
+            putchar('\n');
+            print_list(member_text(item, "id"), member_text(item, "nodes"));
+        }
+    }
+}
+
+static json_t *ask_here(const char *socket_path)
+{
+    g_autofree char *host = config_host_name();
+    g_autoptr(json_t) report = command_ask(socket_path, "status\n");
+
+    return json_is_array(json_object_get(report, "findings"))
+               ? g_steal_pointer(&report)
+               : canvass_silence(host, member_text(report, "error"));
 }
 
 static int run(int argc, char **argv)
 {
     struct style style = {0};
+    struct scope scope = {NULL};
     g_autofree char *socket_path = NULL;
     g_autoptr(json_t) report = NULL;
     const GOptionEntry entries[] = {
         COMMAND_JSON_OPTION(&style.json),
         COMMAND_VERBOSE_OPTION(&style.verbose),
+        SCOPE_OPTIONS(&scope),
         COMMAND_SOCKET_OPTION(&socket_path),
         {NULL},
     };
+    json_t *reports = NULL;
 
     command_parse(&status_command, entries, argc, argv);
-    report = fetch(socket_path ? socket_path : CLIENT_SOCKET);
+    if (scope.all || scope.hosts) {
+        reports = canvass_status(&scope);
+        report = json_pack("{s:i, s:s, s:o}", "schema", 1, "status", status_name(fold_status(reports)),
+                           "nodes", reports);
+        style.print = print_cluster;
+    } else {
+        report = ask_here(socket_path);
+    }
     return render_report(report, &style);
 }
 
-const struct command status_command = {"status", NULL, "Show what this node's daemon last found",
-                                       run};
+const struct command status_command = {"status", NULL,
+                                       "Show what the daemon last found, here or on many nodes", run};

@@ -57,12 +57,18 @@ struct config {
     struct port_range port_range;
     char **networks; /* interfaces that MPI uses between nodes; NULL to go by the proofs */
 
+    bool lsf;        /* rather than Slurm */
+    char *lsf_admin; /* the account that runs its commands, or NULL for our own */
+
     GPtrArray *rules; /* of struct rule, or NULL */
     int64_t drain_budget, drain_budget_percent;
     int64_t max_requeues;
     int64_t boot_grace;
     bool auto_resume;
     char *notify_command;
+
+    uint64_t history_size;
+    char *metrics_file; /* or NULL */
 
     GPtrArray *groups; /* the host list of each, whether or not it holds this node */
     char *exposure;    /* why the file cannot be trusted with root's rights, or NULL */

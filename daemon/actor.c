@@ -35,15 +35,17 @@ struct actor {
     int64_t next_flag, next_drain;
     char *drained_for; /* the id in our drain's reason, or NULL */
     unsigned clean_proofs;
+    bool unsettled; /* a drain of ours may stand that the budget has not allowed */
 };
 
 /* One thread's turn at the node. */
 struct turn {
     struct actor *actor;
+    struct scheduler *scheduler;
     const struct brief *brief;
     struct decision decision;
     GPtrArray *charges;
-    const struct slurm_node *node;
+    const struct sched_node *node;
     bool out;
 };
 
@@ -90,21 +92,24 @@ static char *key_of(const struct decision *decision)
                  : g_strdup("");
 }
 
-static void report_imagined(struct actor *actor, const struct brief *brief,
-                            const struct decision *real)
+static char *imagine_job(const struct brief *brief, struct decision would, const struct decision *real)
 {
-    struct decision would = decide(actor, brief, true);
+    g_autofree char *text = would.job > real->job && brief->job ? finding_describe(would.job_cause) : NULL;
+
+    return text ? g_strdup_printf("observe mode; would %s job %u: %s", would.job == JOB_CANCEL ? "cancel" : "requeue",
+                                  brief->job->id.number, text)
+                : NULL;
+}
+
+static void report_imagined(struct actor *actor, struct decision would, const struct decision *real)
+{
     bool differs = would.cause != real->cause;
     g_autofree char *key =
         differs ? g_strconcat(would.condemned ? "drain " : "flag ", would.cause->kind->id, NULL)
                 : NULL;
     g_autofree char *text = differs ? finding_describe(would.cause) : NULL;
-    g_autofree char *job_text = would.job > real->job ? finding_describe(would.job_cause) : NULL;
     bool is_news = false;
 
-    if (job_text && brief->job)
-        account_tell(actor->account, TOPIC_JOB, "observe mode; would %s job %u: %s",
-                     would.job == JOB_CANCEL ? "cancel" : "requeue", brief->job->id, job_text);
     if (would.node == NODE_UNSET)
         return;
     if (differs)
@@ -126,18 +131,19 @@ static void report_imagined(struct actor *actor, const struct brief *brief,
 }
 
 /* A guess from the host name must not lead us to a node that is another machine. */
-static GPtrArray *load_self(struct roster *roster, int64_t deadline, GError **error)
+static GPtrArray *load_self(const struct site *site, int64_t deadline, GError **error)
 {
+    struct roster *roster = site->roster;
     bool certain = roster_is_certain(roster);
     g_autofree char *name = roster_self(roster);
     g_autofree char *host = config_host_name();
-    g_autoptr(GPtrArray) nodes = slurm_load_nodes(name, deadline, error);
-    const struct slurm_node *node = nodes && nodes->len == 1 ? nodes->pdata[0] : NULL;
+    g_autoptr(GPtrArray) nodes = site->scheduler->load_nodes(site->scheduler, name, deadline, error);
+    const struct sched_node *node = nodes && nodes->len == 1 ? nodes->pdata[0] : NULL;
 
     if (node && g_strcmp0(node->name, name) == 0 && (certain || g_strcmp0(node->host, host) == 0))
         return g_steal_pointer(&nodes);
     if (nodes)
-        g_set_error(error, SPAWN_ERROR, 0, "Slurm's node %s is not this machine", name);
+        g_set_error(error, SPAWN_ERROR, 0, "%s's node %s is not this machine", site->scheduler->name, name);
     return NULL;
 }
 
@@ -156,7 +162,7 @@ static bool flag(const struct turn *turn, const char *text, const char *why, GEr
 {
     g_autofree char *marked = text ? g_strconcat(MARK, text, NULL) : NULL;
 
-    if (!marks_show(turn->node, marked, turn->decision.steer && !turn->node->out,
+    if (!marks_show(turn->scheduler, turn->node, marked, turn->decision.steer && !turn->node->out,
                     turn->brief->deadline, error))
         return false;
     notify_flag(turn, text);
@@ -179,10 +185,15 @@ static bool drain(struct turn *turn, const char *text, GError **error)
     struct actor *actor = turn->actor;
     g_autofree char *suffix = past_suffix(&actor->past);
     enum drain_result result =
-        drain_node(actor->site->config, turn->node, text, suffix, turn->brief->deadline, error);
+        drain_node(actor->site, turn->node, text, suffix, turn->brief->deadline, error);
 
-    if (result == DRAIN_ERROR)
+    actor->unsettled = result == DRAIN_UNSETTLED;
+    if (result <= DRAIN_UNSETTLED) {
+        /* A flag that is our own to keep can still send jobs elsewhere. */
+        if (turn->scheduler->marks_are_local)
+            flag(turn, text, "", NULL);
         return false;
+    }
     /* Counting reads every node, which a large cluster must not be asked for at every job. */
     if (result == DRAIN_OVER_BUDGET)
         actor->next_drain =
@@ -205,7 +216,7 @@ static bool resume(struct turn *turn, GError **error)
     struct node_update update = marks_update(turn->node, NULL, false);
 
     update.undrain = true;
-    if (!slurm_update_nodes(turn->node->name, &update, turn->brief->deadline, error))
+    if (!turn->scheduler->update_nodes(turn->scheduler, turn->node->name, &update, turn->brief->deadline, error))
         return false;
     past_note_resume(&actor->past);
     g_clear_pointer(&actor->drained_for, g_free);
@@ -215,7 +226,7 @@ static bool resume(struct turn *turn, GError **error)
     return true;
 }
 
-static bool may_come_back(const struct actor *actor, const struct slurm_node *node)
+static bool may_come_back(const struct actor *actor, const struct sched_node *node)
 {
     return actor->site->config->auto_resume && node->drained_by_us && node->only_drained
            && actor->past.drains < PAST_MAX_DRAINS;
@@ -229,7 +240,7 @@ static bool tend_drained(struct turn *turn, GError **error)
     if (actor->drained_for && actor->clean_proofs >= CLEAN_PROOFS)
         return resume(turn, error);
     account_tell(actor->account, TOPIC_NODE, "drained: %s", turn->node->reason + strlen(MARK));
-    return marks_show(turn->node, NULL, false, turn->brief->deadline, error);
+    return marks_show(turn->scheduler, turn->node, NULL, false, turn->brief->deadline, error);
 }
 
 static bool enforce(struct turn *turn, GError **error)
@@ -246,7 +257,7 @@ static bool enforce(struct turn *turn, GError **error)
     if (!turn->out && g_get_monotonic_time() < turn->actor->next_drain)
         return flag(turn, text, ", because the drain budget is spent", error);
     if (!turn->out && decision->needs_idle
-        && !slurm_is_idle(turn->node->name, job ? job->id : 0, turn->brief->deadline))
+        && !turn->scheduler->is_idle(turn->scheduler, turn->node->name, job ? job->id.number : 0, turn->brief->deadline))
         return flag(turn, text, ", until it fails with no job running", error);
     return drain(turn, text, error);
 }
@@ -283,15 +294,20 @@ static void call_scheduler(struct turn *turn)
 {
     struct actor *actor = turn->actor;
     g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) nodes = load_self(actor->site->roster, turn->brief->deadline, &error);
+    g_autoptr(GPtrArray) nodes = load_self(actor->site, turn->brief->deadline, &error);
 
+    if (nodes && actor->unsettled) {
+        actor->unsettled = !drain_take_back(actor->site, nodes->pdata[0], turn->brief->deadline, &error);
+        g_clear_pointer(&nodes, g_ptr_array_unref);
+        nodes = actor->unsettled ? NULL : load_self(actor->site, turn->brief->deadline, &error);
+    }
     g_clear_pointer(&actor->shown, g_free);
     turn->node = nodes ? nodes->pdata[0] : NULL;
     if (turn->node)
         take_in(turn);
     if (!turn->node || !enforce(turn, &error)) {
         actor->next_flag = g_get_monotonic_time() + QUIET_AFTER_ERROR;
-        account_tell(actor->account, TOPIC_NODE, "could not update Slurm: %s", error->message);
+        account_tell(actor->account, TOPIC_NODE, "could not update %s: %s", turn->scheduler->name, error->message);
     } else if (!turn->node->drained_by_us && !actor->past.drained) {
         /* An admin may resume a drained node at any time, so the rounds keep looking at that. */
         actor->shown = key_of(&turn->decision);
@@ -367,23 +383,28 @@ static void end_turn(struct actor *actor)
     g_mutex_unlock(&actor->lock);
 }
 
-static void act_on_job(const struct turn *turn)
+static char *act_on_job(const struct turn *turn)
 {
     const struct site *site = turn->actor->site;
     g_autofree char *node = roster_self(site->roster);
-    g_autofree char *outcome = job_act(site->config, turn->brief->job, &turn->decision,
-                                       (struct berth){node, turn->out}, turn->brief->deadline);
 
-    if (outcome)
-        account_tell(turn->actor->account, TOPIC_JOB, "%s", outcome);
+    return job_act(site, turn->brief->job, &turn->decision, (struct berth){node, turn->out},
+                   turn->brief->deadline);
 }
 
-void actor_apply(struct actor *actor, const struct brief *brief)
+struct decision actor_foresee(struct actor *actor, const struct brief *brief)
 {
-    struct turn turn = {actor, brief, decide(actor, brief, false)};
-    bool urgent = turn.decision.node == NODE_DRAIN || turn.decision.job > JOB_RUN;
+    return decide(actor, brief, false);
+}
 
-    report_imagined(actor, brief, &turn.decision);
+char *actor_apply(struct actor *actor, const struct brief *brief)
+{
+    struct turn turn = {actor, actor->site->scheduler, brief, decide(actor, brief, false)};
+    bool urgent = turn.decision.node == NODE_DRAIN || turn.decision.job > JOB_RUN;
+    struct decision would = decide(actor, brief, true);
+    char *outcome = imagine_job(brief, would, &turn.decision);
+
+    report_imagined(actor, would, &turn.decision);
     /* Anything less than a drain or a job's fate is repeated by a later round, so nobody waits. */
     if (!urgent)
         brief->release(brief->data);
@@ -393,12 +414,17 @@ void actor_apply(struct actor *actor, const struct brief *brief)
         if (urgent || brief->checked >= actor->decided || brief->situation.event == EVENT_RECOVERY)
             act_on_node(&turn);
         end_turn(actor);
-        if (urgent && turn.decision.job > JOB_RUN && brief->job)
-            act_on_job(&turn);
+        if (urgent && turn.decision.job > JOB_RUN && brief->job) {
+            g_free(outcome);
+            outcome = act_on_job(&turn);
+        }
     }
+    if (outcome)
+        account_tell(actor->account, TOPIC_JOB, "%s", outcome);
     g_mutex_lock(&actor->lock);
     actor->recovering &= brief->situation.event != EVENT_RECOVERY;
     g_mutex_unlock(&actor->lock);
+    return outcome;
 }
 
 bool actor_wants_recovery(struct actor *actor)

@@ -1,7 +1,8 @@
 /* drain.c - drain this node, touching only what is mpivet's own, within the drain budget
  *
  * There is no coordinator. A node writes a claim and only then counts the claims and drains of
- * all, so of any two that race, at least one sees the other.
+ * all, so of any two that race, at least one sees the other. Where other nodes cannot see a claim,
+ * the drain itself is the claim, and a loser takes it back at once.
  */
 #include "daemon/drain.h"
 
@@ -15,7 +16,7 @@
 #define TIME_FOR_THE_JOB (2 * SECOND)
 
 struct census {
-    const struct slurm_node *self;
+    const struct sched_node *self;
     unsigned drains, claims; /* of the other nodes */
     unsigned budget;
 };
@@ -26,7 +27,7 @@ static struct census take_census(const struct config *config, const GPtrArray *n
     struct census census = {.budget = policy_drain_budget(config, nodes->len)};
 
     for (guint i = 0; i < nodes->len; i++) {
-        const struct slurm_node *node = nodes->pdata[i];
+        const struct sched_node *node = nodes->pdata[i];
 
         if (g_strcmp0(node->name, name) == 0)
             census.self = node;
@@ -40,20 +41,21 @@ static struct census take_census(const struct config *config, const GPtrArray *n
 
 struct plea {
     const struct config *config;
+    struct scheduler *scheduler;
     char *claim, *flag, *reason;
     int64_t deadline;
 };
 
-static enum drain_result withdraw(const struct plea *plea, const struct slurm_node *node,
+static enum drain_result withdraw(const struct plea *plea, const struct sched_node *node,
                                   enum drain_result why, GError **error)
 {
     struct node_update update = marks_update(node, plea->flag, true);
 
-    return slurm_update_nodes(node->name, &update, plea->deadline, error) ? why : DRAIN_ERROR;
+    return plea->scheduler->update_nodes(plea->scheduler, node->name, &update, plea->deadline, error) ? why : DRAIN_ERROR;
 }
 
 /* Sets `rivals` if only other nodes' claims were in the way. */
-static enum drain_result attempt(const struct plea *plea, const struct slurm_node *node,
+static enum drain_result attempt(const struct plea *plea, const struct sched_node *node,
                                  unsigned *rivals, GError **error)
 {
     struct node_update update = marks_update(node, plea->claim, true);
@@ -61,9 +63,9 @@ static enum drain_result attempt(const struct plea *plea, const struct slurm_nod
     struct census census;
 
     *rivals = 0;
-    if (!slurm_update_nodes(node->name, &update, plea->deadline, error))
+    if (!plea->scheduler->update_nodes(plea->scheduler, node->name, &update, plea->deadline, error))
         return DRAIN_ERROR;
-    nodes = slurm_load_nodes(NULL, plea->deadline, error);
+    nodes = plea->scheduler->load_nodes(plea->scheduler, NULL, plea->deadline, error);
     if (!nodes)
         return DRAIN_ERROR;
     census = take_census(plea->config, nodes, node->name);
@@ -77,32 +79,88 @@ static enum drain_result attempt(const struct plea *plea, const struct slurm_nod
     }
     update = marks_update(census.self, NULL, false);
     update.reason = plea->reason;
-    return slurm_update_nodes(node->name, &update, plea->deadline, error) ? DRAIN_DONE
+    return plea->scheduler->update_nodes(plea->scheduler, node->name, &update, plea->deadline, error) ? DRAIN_DONE
                                                                           : DRAIN_ERROR;
 }
 
-enum drain_result drain_node(const struct config *config, const struct slurm_node *node,
+bool drain_take_back(const struct site *site, const struct sched_node *node, int64_t deadline,
+                     GError **error)
+{
+    return !node->drained_by_us
+           || site->scheduler->update_nodes(site->scheduler, node->name,
+                                            &(struct node_update){.undrain = true}, deadline, error);
+}
+
+static enum drain_result count_after_drain(const struct plea *plea, const struct sched_node *node,
+                                           unsigned *rivals, GError **error)
+{
+    struct scheduler *scheduler = plea->scheduler;
+    g_autoptr(GPtrArray) nodes = scheduler->load_nodes(scheduler, NULL, plea->deadline, error);
+    struct node_update update = marks_update(node, plea->flag, true);
+    struct census census;
+
+    if (!nodes)
+        return DRAIN_UNSETTLED;
+    census = take_census(plea->config, nodes, node->name);
+    if (!census.self || !census.self->drained_by_us)
+        return withdraw(plea, node, DRAIN_NOT_OURS, error);
+    if (census.drains < census.budget)
+        return DRAIN_DONE;
+    *rivals = census.drains;
+    update.undrain = true;
+    return scheduler->update_nodes(scheduler, node->name, &update, plea->deadline, error)
+               ? DRAIN_OVER_BUDGET
+               : DRAIN_UNSETTLED;
+}
+
+/* Counting first as well spares a spent budget even that moment. Drains beyond the budget are claims
+ * that are about to be taken back. */
+static enum drain_result attempt_by_drain(const struct plea *plea, const struct sched_node *node,
+                                          unsigned *rivals, GError **error)
+{
+    struct scheduler *scheduler = plea->scheduler;
+    g_autoptr(GPtrArray) nodes = scheduler->load_nodes(scheduler, NULL, plea->deadline, error);
+    struct census census;
+
+    *rivals = 0;
+    if (!nodes)
+        return DRAIN_ERROR;
+    census = take_census(plea->config, nodes, node->name);
+    if (!census.self || !census.self->ordinary)
+        return withdraw(plea, node,
+                        census.self && census.self->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS, error);
+    if (census.drains >= census.budget) {
+        *rivals = census.drains - census.budget;
+        return withdraw(plea, census.self, DRAIN_OVER_BUDGET, error);
+    }
+    if (!scheduler->update_nodes(scheduler, node->name,
+                                 &(struct node_update){.reason = plea->reason}, plea->deadline, error))
+        return DRAIN_UNSETTLED;
+    return count_after_drain(plea, census.self, rivals, error);
+}
+
+enum drain_result drain_node(const struct site *site, const struct sched_node *node,
                              const char *text, const char *suffix, int64_t deadline, GError **error)
 {
     g_autofree char *claim = g_strconcat(CLAIM, text, NULL);
     g_autofree char *flag = g_strconcat(MARK, text, NULL);
     g_autofree char *reason = g_strconcat(flag, suffix, NULL);
-    struct plea plea = {config, claim, flag, reason, deadline};
+    struct plea plea = {site->config, site->scheduler, claim, flag, reason, deadline};
 
     if (!node->ordinary || !marks_have_room(node)) {
-        if (!marks_show(node, flag, !node->out, deadline, error))
+        if (!marks_show(site->scheduler, node, flag, !node->out, deadline, error))
             return DRAIN_ERROR;
         return node->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS;
     }
     for (;;) {
         int64_t started = g_get_monotonic_time();
         unsigned rivals = 0;
-        enum drain_result result = attempt(&plea, node, &rivals, error);
+        enum drain_result result = (site->scheduler->marks_are_local ? attempt_by_drain : attempt)(&plea, node, &rivals, error);
         int64_t now = g_get_monotonic_time();
         int64_t spread = MAX(MIN_JITTER, now - started) * (rivals + 1);
         int64_t pause = (int64_t)(g_random_double() * (double)spread);
 
-        if (!rivals || result == DRAIN_ERROR)
+        if (!rivals || result <= DRAIN_UNSETTLED)
             return result;
         if (now + pause + (now - started) + TIME_FOR_THE_JOB > deadline)
             return DRAIN_CONTESTED;

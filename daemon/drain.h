@@ -2,11 +2,12 @@
 #ifndef DAEMON_DRAIN_H
 #define DAEMON_DRAIN_H
 
-#include "common/config.h"
-#include "sched/slurm.h"
+#include "checks/check.h"
+#include "sched/sched.h"
 
 enum drain_result {
     DRAIN_ERROR,
+    DRAIN_UNSETTLED, /* an error, after which drain_take_back is owed */
     DRAIN_DONE,
     DRAIN_ALREADY_OUT,
     DRAIN_OVER_BUDGET, /* flagged instead */
@@ -16,8 +17,12 @@ enum drain_result {
 
 /* Drains `node` for `text`, unless that would exceed the budget, however many try at once. `suffix`
  * is for the reason alone. A node that stays in service is flagged, and jobs are steered away. */
-enum drain_result drain_node(const struct config *config, const struct slurm_node *node,
+enum drain_result drain_node(const struct site *site, const struct sched_node *node,
                              const char *text, const char *suffix, int64_t deadline,
                              GError **error);
+
+/* Undoes our drain of `node`, if it has one. */
+bool drain_take_back(const struct site *site, const struct sched_node *node, int64_t deadline,
+                     GError **error);
 
 #endif

@@ -10,20 +10,17 @@
 #include "checks/checker.h"
 #include "common/quantity.h"
 #include "daemon/actor.h"
+#include "daemon/hint.h"
 #include "daemon/peers.h"
 #include "daemon/poster.h"
 #include "daemon/usher.h"
-#include "sched/slurm.h"
-#include "sched/slurm_conf.h"
+#include "plugin/client.h"
 
 #define MAX_GATES 64
 #define MAX_ROUNDS 4
 #define TIME_FOR_ACTING (3 * SECOND)
+#define HEARING_PATIENCE (30 * SECOND)
 #define MIN_ROUND_GAP (100 * MILLISECOND)
-
-static const struct finding_kind bad_reload = {
-    "daemon.reload-refused", STATUS_WARN, OWNER_UNKNOWN,
-    "correct the file until `mpivet config check` passes, and reload again"};
 
 struct gate {
     struct site site;
@@ -31,19 +28,19 @@ struct gate {
     struct relay *relay;
     struct account *account;
     struct actor *actor;
+    struct board *board;
     struct poster *poster;
     struct usher *usher;
+    struct allowances *allowances;
     GThreadPool *pool;
     int clients; /* that are waiting for an answer */
-    char *reload_problem;
 
     GMutex lock;
     GCond news;
     bool has_news;
-    GPtrArray *findings;
-    int64_t checked;       /* when the inspection behind `findings` ended */
     GPtrArray *partitions; /* that hold this node */
-    int64_t next_reading;  /* of slurm.conf */
+    int64_t next_reading;  /* of the scheduler's files */
+    int64_t hearing_until; /* a job has met a fault that can drain only an idle node */
 };
 
 struct ticket {
@@ -51,7 +48,10 @@ struct ticket {
     int client; /* or -1 */
     int64_t deadline;
     struct gate *gate;
+    uid_t uid;
     enum status status;
+    bool turned_away;
+    int64_t held; /* how long the client waited */
 };
 
 static enum occasion occasion_of(const struct request *request)
@@ -88,34 +88,9 @@ static void was_told(void *data)
     poster_forget_job(ticket->gate->poster, ticket->request.job);
 }
 
-static bool has_match(const GPtrArray *findings, const struct finding *wanted)
+static void turn_away(void *data)
 {
-    for (guint i = 0; i < findings->len; i++) {
-        const struct finding *finding = findings->pdata[i];
-
-        if (finding->kind == wanted->kind && g_strcmp0(finding->stack, wanted->stack) == 0)
-            return true;
-    }
-    return false;
-}
-
-/* Keeps the findings for status, and logs the ones that are new. */
-static void record(struct gate *gate, GPtrArray *findings, int64_t checked)
-{
-    g_mutex_lock(&gate->lock);
-    if (checked >= gate->checked) {
-        for (guint i = 0; i < findings->len; i++) {
-            const struct finding *f = findings->pdata[i];
-
-            if (!(f->kind->traits & TRAIT_PENDING) && !has_match(gate->findings, f))
-                g_message("%s %s%s%s: %s (%s)", status_name(f->kind->status), f->kind->id,
-                          f->stack ? " " : "", f->stack ? f->stack : "", f->summary, f->observed);
-        }
-        g_ptr_array_unref(gate->findings);
-        gate->findings = g_ptr_array_ref(findings);
-        gate->checked = checked;
-    }
-    g_mutex_unlock(&gate->lock);
+    ((struct ticket *)data)->turned_away = true;
 }
 
 static void hang_up(struct ticket *ticket)
@@ -131,7 +106,9 @@ static void answer(void *data)
 
     if (ticket->client < 0)
         return;
-    dprintf(ticket->client, "done %s\n", status_name(ticket->status));
+    dprintf(ticket->client, "done %s%s\n", status_name(ticket->status),
+            ticket->turned_away ? " " CLIENT_TURNED_AWAY : "");
+    ticket->held = g_get_monotonic_time() - (ticket->deadline - ticket->gate->site.config->deadline);
     hang_up(ticket);
 }
 
@@ -166,40 +143,10 @@ static GPtrArray *partitions_for(struct gate *gate, const struct request *reques
     return partitions;
 }
 
-static void pass_through(struct gate *gate, struct ticket *ticket)
+static bool is_hint(const struct gate *gate, const struct request *request)
 {
-    const struct request *request = &ticket->request;
-    g_autoptr(GPtrArray) findings = inspect(gate, ticket);
-    g_autoptr(GPtrArray) partitions = partitions_for(gate, request);
-    struct held_job job = {request->job, is_waiting, was_told, ticket};
-    struct brief brief = {
-        findings,
-        {gate->site.config, request->event, uptime(), request->one_node, partitions},
-        g_get_monotonic_time(),
-        ticket->deadline,
-        request->job ? &job : NULL,
-        answer,
-        ticket};
-
-    ticket->status = findings_status(findings);
-    record(gate, findings, brief.checked);
-    poster_update(gate->poster, findings, &brief.situation, request->job);
-    brief.deadline = MIN(brief.deadline, brief.checked + gate->site.config->deadline);
-    actor_apply(gate->actor, &brief);
-    answer(ticket);
-}
-
-static void serve_ticket(void *task, void *data)
-{
-    struct gate *gate = data;
-    g_autofree struct ticket *ticket = task;
-
-    /* With no time left the checks could only time out, which would flag a healthy node. */
-    if (g_get_monotonic_time() < ticket->deadline - TIME_FOR_ACTING)
-        pass_through(gate, ticket);
-    else
-        hang_up(ticket);
-    request_clear(&ticket->request);
+    return gate->site.scheduler->hooks_are_users
+           && (request->event == EVENT_PROLOG || request->event == EVENT_EPILOG);
 }
 
 static void on_news(void *data)
@@ -212,12 +159,73 @@ static void on_news(void *data)
     g_mutex_unlock(&gate->lock);
 }
 
-/* The file may be on a server that hangs, so the next reading is put off until this one ends. */
-static void read_slurm_conf(struct gate *gate)
+/* A hint that the scheduler does not bear out counts for no more than one of our own rounds. */
+static void weigh_hint(struct gate *gate, const struct ticket *ticket, struct brief *brief)
 {
-    g_autoptr(SlurmConf) conf = NULL;
+    struct decision decision = actor_foresee(gate->actor, brief);
+
+    if (decision.node != NODE_DRAIN && decision.job <= JOB_RUN)
+        return;
+    if (!hint_is_true(&gate->site, &ticket->request, ticket->uid, brief->deadline)) {
+        brief->situation.event = EVENT_ROUTINE;
+        brief->job = NULL;
+    } else if (decision.needs_idle) {
+        g_mutex_lock(&gate->lock);
+        gate->hearing_until = g_get_monotonic_time() + HEARING_PATIENCE;
+        g_mutex_unlock(&gate->lock);
+        on_news(gate);
+    }
+}
+
+static void pass_through(struct gate *gate, struct ticket *ticket)
+{
+    const struct request *request = &ticket->request;
+    g_autoptr(GPtrArray) findings = inspect(gate, ticket);
+    g_autoptr(GPtrArray) partitions = partitions_for(gate, request);
+    g_autofree char *job_action = NULL;
+    struct held_job job = {{request->job, request->index}, is_waiting, was_told, turn_away, ticket};
+    struct brief brief = {
+        findings,
+        {gate->site.config, request->event, uptime(), request->one_node, partitions},
+        g_get_monotonic_time(),
+        ticket->deadline,
+        request->job ? &job : NULL,
+        answer,
+        ticket};
+
+    ticket->status = findings_status(findings);
+    board_post(gate->board, findings, brief.checked);
+    brief.deadline = MIN(brief.deadline, brief.checked + gate->site.config->deadline);
+    if (is_hint(gate, request))
+        weigh_hint(gate, ticket, &brief);
+    poster_update(gate->poster, findings, &brief.situation, brief.job ? request->job : 0);
+    job_action = actor_apply(gate->actor, &brief);
+    answer(ticket);
+    board_close_visit(gate->board, request, findings, ticket->held, job_action);
+}
+
+static void serve_ticket(void *task, void *data)
+{
+    struct gate *gate = data;
+    g_autofree struct ticket *ticket = task;
+
+    if (is_hint(gate, &ticket->request))
+        hint_tame(&ticket->request, gate->site.roster);
+    /* With no time left the checks could only time out, which would flag a healthy node. */
+    if (g_get_monotonic_time() < ticket->deadline - TIME_FOR_ACTING)
+        pass_through(gate, ticket);
+    else
+        hang_up(ticket);
+    request_clear(&ticket->request);
+}
+
+/* The file may be on a server that hangs, so the next reading is put off until this one ends. */
+static void read_cluster(struct gate *gate)
+{
+    const struct scheduler *scheduler = gate->site.scheduler;
     g_autoptr(GPtrArray) partitions = NULL;
     g_autofree char *self = NULL;
+    GPtrArray *members = NULL;
     bool due = false;
 
     g_mutex_lock(&gate->lock);
@@ -226,11 +234,11 @@ static void read_slurm_conf(struct gate *gate)
     g_mutex_unlock(&gate->lock);
     if (!due)
         return;
-    conf = slurm_conf_load(NULL);
-    if (conf) {
-        roster_set_members(gate->site.roster, slurm_conf_members(conf));
+    members = scheduler->list_members(NULL);
+    if (members) {
+        roster_set_members(gate->site.roster, members);
         self = roster_self(gate->site.roster);
-        partitions = slurm_conf_partitions(conf, self);
+        partitions = scheduler->list_partitions ? scheduler->list_partitions(self) : NULL;
     }
     g_mutex_lock(&gate->lock);
     if (partitions) {
@@ -238,8 +246,28 @@ static void read_slurm_conf(struct gate *gate)
         gate->partitions = g_steal_pointer(&partitions);
     }
     gate->next_reading =
-        g_get_monotonic_time() + config_round_interval(gate->site.config) * (conf ? 5 : 1);
+        g_get_monotonic_time() + config_round_interval(gate->site.config) * (members ? 5 : 1);
     g_mutex_unlock(&gate->lock);
+}
+
+/* Where hooks are the users', a gate never finds the node idle. So once the job has left, it is a
+ * round that hears the case. One round at a time waits for that. */
+static bool await_hearing(struct gate *gate)
+{
+    struct scheduler *scheduler = gate->site.scheduler;
+    g_autofree char *self = roster_self(gate->site.roster);
+    int64_t until = 0;
+
+    g_mutex_lock(&gate->lock);
+    until = gate->hearing_until;
+    gate->hearing_until = 0;
+    g_mutex_unlock(&gate->lock);
+    for (int64_t pause = 250 * MILLISECOND; g_get_monotonic_time() + pause < until; pause *= 2) {
+        g_usleep((gulong)pause);
+        if (scheduler->is_idle(scheduler, self, 0, until))
+            return true;
+    }
+    return false;
 }
 
 static void make_round(void *task, void *data)
@@ -249,7 +277,9 @@ static void make_round(void *task, void *data)
     bool recovery = actor_wants_recovery(gate->actor);
     struct ticket ticket = {{recovery ? EVENT_RECOVERY : EVENT_ROUTINE}, -1};
 
-    read_slurm_conf(gate);
+    read_cluster(gate);
+    if (!recovery && await_hearing(gate))
+        ticket.request.event = EVENT_HEALTH;
     ticket.deadline =
         g_get_monotonic_time() + config->deadline + (recovery ? 5 * config->proof_timeout : 0);
     pass_through(gate, &ticket);
@@ -278,6 +308,11 @@ static void *make_rounds(void *data)
     return NULL;
 }
 
+static json_t *inform(void *gate, const json_t *request)
+{
+    return board_inform(((struct gate *)gate)->board, request, CHANNEL_MAX_BODY);
+}
+
 struct gate *gate_create(const struct site *site, const char *socket_path)
 {
     struct gate *gate = g_new0(struct gate, 1);
@@ -286,19 +321,21 @@ struct gate *gate_create(const struct site *site, const char *socket_path)
     g_cond_init(&gate->news);
     gate->site = *site;
     gate->site.changed = on_news;
-    gate->site.is_idle = site->config->observe ? NULL : slurm_is_idle;
+    gate->site.is_idle = site->config->observe ? NULL : site->scheduler->is_idle;
     gate->site.data = gate;
-    gate->findings = findings_new();
+    gate->site.inform = inform;
+    gate->account = account_create(&gate->site);
+    gate->board = board_create(&gate->site, gate->account, socket_path);
     gate->checker = checker_create(&gate->site, NULL);
     gate->relay = relay_create(&gate->site, gate->checker);
     if (site->config->relay)
         peers_start((uint16_t)site->config->peer_port, gate->relay);
-    gate->account = account_create(&gate->site);
     gate->actor = actor_create(&gate->site, gate->account);
     gate->poster = poster_create(&gate->site, socket_path);
-    gate->usher = usher_create(gate->relay);
+    gate->allowances = allowances_create();
+    gate->usher = usher_create(gate->relay, gate->board);
     gate->partitions = hostlist_new();
-    read_slurm_conf(gate);
+    read_cluster(gate);
     gate->pool = g_thread_pool_new(serve_ticket, gate, MAX_GATES, FALSE, NULL);
     g_thread_unref(g_thread_new("rounds", make_rounds, gate));
     return gate;
@@ -306,18 +343,29 @@ struct gate *gate_create(const struct site *site, const char *socket_path)
 
 void gate_submit(struct gate *gate, const struct request *request, uid_t uid, int client)
 {
+    struct scheduler *scheduler = gate->site.scheduler;
     struct ticket *ticket = NULL;
     int64_t allowed = gate->site.config->deadline;
 
-    if (request->event == EVENT_CLAIM) {
+    if (request->event == EVENT_CLAIM || request->event == EVENT_HISTORY) {
         usher_submit(gate->usher, request, uid, client);
         return;
     }
+    if (request->event == EVENT_FLAG) {
+        dprintf(client, "%d\n", scheduler->flag_level ? scheduler->flag_level(scheduler) : 0);
+        close(client);
+        return;
+    }
+    if (is_hint(gate, request) && !allowance_spend(gate->allowances, uid, request)) {
+        dprintf(client, "error too many requests from uid %u\n", (unsigned)uid);
+        close(client);
+        return;
+    }
     ticket = g_new(struct ticket, 1);
-    *ticket = (struct ticket){*request, client, g_get_monotonic_time() + allowed, gate};
+    *ticket = (struct ticket){*request, client, g_get_monotonic_time() + allowed, gate, uid};
     ticket->request.gpus = g_strdup(request->gpus);
     ticket->request.hosts = g_strdup(request->hosts);
-    if (*request->node)
+    if (*request->node && !is_hint(gate, request))
         roster_set_self(gate->site.roster, request->node);
     g_atomic_int_inc(&gate->clients);
     dprintf(client, "wait %d\n", (int)(allowed / MILLISECOND));
@@ -329,39 +377,7 @@ bool gate_is_idle(struct gate *gate)
     return g_atomic_int_get(&gate->clients) == 0;
 }
 
-void gate_note_bad_reload(struct gate *gate, const char *problem)
+struct board *gate_board(struct gate *gate)
 {
-    g_free(gate->reload_problem);
-    gate->reload_problem = g_strdup(problem);
-}
-
-char *gate_status(struct gate *gate)
-{
-    g_autofree char *node = roster_self(gate->site.roster);
-    g_autoptr(GPtrArray) findings = findings_new();
-    g_autofree char *line = NULL;
-    g_autoptr(json_t) report = NULL;
-    int64_t checked = 0;
-
-    g_mutex_lock(&gate->lock);
-    findings_extend(findings, gate->findings);
-    checked = gate->checked;
-    g_mutex_unlock(&gate->lock);
-    if (gate->reload_problem) {
-        struct finding *finding =
-            findings_add(findings, &bad_reload, "the new config was refused, so the old one holds");
-
-        finding_observed(finding, "%s", gate->reload_problem);
-        finding_expected(finding, "a valid file");
-    }
-    report = findings_to_json(findings, node);
-    json_object_set_new(report, "mode",
-                        json_string(gate->site.config->observe ? "observe" : "enforce"));
-    account_report(gate->account, report);
-    if (checked)
-        json_object_set_new(
-            report, "checked_at",
-            json_integer((g_get_real_time() - g_get_monotonic_time() + checked) / SECOND));
-    line = json_dumps(report, JSON_COMPACT);
-    return g_strconcat(line, "\n", NULL);
+    return gate->board;
 }

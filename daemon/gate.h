@@ -3,7 +3,7 @@
 #define DAEMON_GATE_H
 
 #include "checks/check.h"
-#include "daemon/request.h"
+#include "daemon/board.h"
 
 struct gate;
 
@@ -17,10 +17,6 @@ void gate_submit(struct gate *gate, const struct request *request, uid_t uid, in
 /* Whether no client is waiting, and so no drain or requeue is under way. */
 bool gate_is_idle(struct gate *gate);
 
-/* Shows in status, for as long as the daemon lives, that a new config was refused. */
-void gate_note_bad_reload(struct gate *gate, const char *problem);
-
-/* The latest findings as one line of JSON, with its newline. */
-char *gate_status(struct gate *gate);
+struct board *gate_board(struct gate *gate);
 
 #endif

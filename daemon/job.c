@@ -7,8 +7,9 @@
 
 struct affair {
     const struct config *config;
+    struct scheduler *scheduler;
     const struct held_job *held;
-    struct slurm_job *job;
+    struct sched_job *job;
     const struct finding *cause;
     const char *text;
     struct berth berth;
@@ -26,11 +27,11 @@ static bool inform(const struct affair *affair, const char *outcome, GError **er
     g_autofree char *note =
         g_strdup_printf(MARK "%s: %s; %s", affair->berth.node, affair->text, outcome);
 
-    if (!slurm_annotate(affair->job, note, affair->deadline, error))
+    if (!affair->scheduler->annotate(affair->scheduler, affair->job, note, affair->deadline, error))
         return false;
     if (affair->job->batch)
         return true;
-    if (!slurm_notify(affair->held->id, note, affair->deadline, error))
+    if (!affair->scheduler->notify(affair->held->id.number, note, affair->deadline, error))
         return false;
     affair->held->was_told(affair->held->data);
     return true;
@@ -47,26 +48,31 @@ static char *warn(const struct affair *affair, const char *why, GError **error)
 /* A job is never cancelled without a record of why. */
 static char *cancel(const struct affair *affair, GError **error)
 {
-    return inform(affair, "the job is cancelled", error) && is_held(affair)
-                   && slurm_cancel(affair->job, affair->deadline, error)
-               ? g_strdup("was cancelled")
-               : NULL;
+    if (!inform(affair, "the job is cancelled", error) || !is_held(affair)
+        || !affair->scheduler->cancel(affair->scheduler, affair->job, affair->deadline, error))
+        return NULL;
+    affair->held->turn_away(affair->held->data);
+    return g_strdup("was cancelled");
 }
 
 /* The note is the count of requeues. Only a drain keeps a job that lacks one from coming back. */
 static char *requeue(const struct affair *affair, const char *avoided, GError **error)
 {
-    const struct slurm_job *job = affair->job;
+    struct scheduler *scheduler = affair->scheduler;
+    const struct sched_job *job = affair->job;
     g_autofree char *note =
         g_strdup_printf(REQUEUE_NOTE "%u of %d, from %s: %s%s%s", job->our_requeues + 1,
                         (int)affair->config->max_requeues, affair->berth.node, affair->text,
                         avoided ? "; now kept off " : "", avoided ? avoided : "");
 
-    if (!slurm_annotate(job, note, affair->deadline, avoided ? error : NULL) && avoided)
+    if (!scheduler->annotate(scheduler, job, note, affair->deadline, affair->berth.out ? NULL : error)
+        && !affair->berth.out)
         return NULL;
-    if (!is_held(affair) || !slurm_requeue(job, affair->deadline, error))
+    if (!is_held(affair)
+        || (!scheduler->hooks_are_users && !scheduler->requeue(job, affair->deadline, error)))
         return NULL;
-    if (avoided && slurm_exclude(job, avoided, affair->deadline, error))
+    affair->held->turn_away(affair->held->data);
+    if (avoided && affair->scheduler->exclude(job, avoided, affair->deadline, error))
         return g_strconcat("was requeued, and kept off ", avoided, NULL);
     return g_strdup("was requeued");
 }
@@ -93,10 +99,11 @@ static char *move(const struct affair *affair, GError **error)
     g_autoptr(GPtrArray) nodes = NULL;
     const char *avoided = NULL;
 
-    if (affair->berth.out)
+    /* Where a job cannot be kept off a node, the flag must do that, and the cap ends it. */
+    if (affair->berth.out || !affair->scheduler->exclude)
         return requeue(affair, NULL, error);
-    if (!slurm_load_exclusions(affair->job, affair->deadline, error)
-        || !(nodes = slurm_load_nodes(NULL, affair->deadline, error)))
+    if (!affair->scheduler->load_exclusions(affair->job, affair->deadline, error)
+        || !(nodes = affair->scheduler->load_nodes(affair->scheduler, NULL, affair->deadline, error)))
         return NULL;
     avoided = placement_choose(affair->job, nodes, candidates);
     return avoided
@@ -112,7 +119,7 @@ static bool corrupts_data(const struct affair *affair)
 
 static char *settle(const struct affair *affair, enum job_fate fate, GError **error)
 {
-    const struct slurm_job *job = affair->job;
+    const struct sched_job *job = affair->job;
     const char *why = placement_why_job_stays(affair->config, job);
     bool immovable = !job->batch || !job->requeue;
 
@@ -121,17 +128,17 @@ static char *settle(const struct affair *affair, enum job_fate fate, GError **er
     return why ? warn(affair, why, error) : move(affair, error);
 }
 
-char *job_act(const struct config *config, const struct held_job *held,
+char *job_act(const struct site *site, const struct held_job *held,
               const struct decision *decision, struct berth berth, int64_t deadline)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(SlurmJob) job = slurm_load_job(held->id, deadline, &error);
+    g_autoptr(SchedJob) job = site->scheduler->load_job(site->scheduler, held->id, deadline, &error);
     g_autofree char *text = finding_describe(decision->job_cause);
-    struct affair affair = {config, held, job, decision->job_cause, text, berth, deadline};
+    struct affair affair = {site->config, site->scheduler, held, job, decision->job_cause, text, berth, deadline};
     g_autofree char *outcome =
         job && job->running && is_held(&affair) ? settle(&affair, decision->job, &error) : NULL;
 
     if (error)
-        g_message("job %u: %s", held->id, error->message);
+        g_message("job %u: %s", held->id.number, error->message);
     return outcome ? g_strdup_printf("job %s %s", job->address, outcome) : NULL;
 }

@@ -2,13 +2,16 @@
 #ifndef DAEMON_JOB_H
 #define DAEMON_JOB_H
 
+#include "checks/check.h"
 #include "daemon/policy.h"
+#include "sched/sched.h"
 
 /* The job whose gate is being held, and whether its prolog is still waiting for us. */
 struct held_job {
-    uint32_t id;
+    struct job_id id;
     bool (*is_waiting)(void *data);
     void (*was_told)(void *data); /* on its terminal, so its output need not repeat it */
+    void (*turn_away)(void *data); /* has the hook tell the scheduler not to start it */
     void *data;
 };
 
@@ -19,7 +22,7 @@ struct berth {
 };
 
 /* Requeues, cancels or warns by `deadline`. Returns what happened in words, or NULL for nothing. */
-char *job_act(const struct config *config, const struct held_job *held,
+char *job_act(const struct site *site, const struct held_job *held,
               const struct decision *decision, struct berth berth, int64_t deadline);
 
 #endif

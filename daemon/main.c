@@ -13,6 +13,7 @@
 #include "daemon/reload.h"
 #include "daemon/server.h"
 #include "plugin/client.h"
+#include "sched/sched.h"
 #include "sched/slurm_conf.h"
 
 static void log_line(const char *domain, GLogLevelFlags level, const char *message, void *data)
@@ -24,6 +25,12 @@ static void log_line(const char *domain, GLogLevelFlags level, const char *messa
 static gboolean on_terminate(void *data)
 {
     _exit(EXIT_SUCCESS);
+}
+
+static gboolean pat_watchdog(void *data)
+{
+    sd_notify(0, "WATCHDOG=1");
+    return G_SOURCE_CONTINUE;
 }
 
 int main(int argc, char **argv)
@@ -39,7 +46,7 @@ int main(int argc, char **argv)
         {"socket", 0, 0, G_OPTION_ARG_FILENAME, &socket_path, "Listen on PATH, not " CLIENT_SOCKET,
          "PATH"},
         {"node", 0, 0, G_OPTION_ARG_FILENAME, &node,
-         "Slurm's name for this node, if not its host name", "NAME"},
+         "The scheduler's name for this node, if not its host name", "NAME"},
         SITE_OPTIONS(&site),
         {"version", 'V', 0, G_OPTION_ARG_NONE, &version, "Print the version", NULL},
         {NULL},
@@ -48,7 +55,9 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     char **arguments = g_strdupv(argv);
     g_autofree char *self = NULL;
+    struct cluster cluster;
     struct gate *gate = NULL;
+    uint64_t watchdog = 0;
     int listener = -1;
 
     g_option_context_add_main_entries(options, entries, NULL);
@@ -61,13 +70,13 @@ int main(int argc, char **argv)
     if (version)
         return puts("mpivetd " PACKAGE_VERSION) < 0;
     reload_tidy_up();
-    site.roster = roster_create(node);
-    slurm_conf_fill(site.roster);
-    self = roster_self(site.roster);
-    site.gres_files = slurm_conf_gpu_files(self);
-    site.config = config_load(config_path, self, true, &error);
-    if (!site.config)
+    if (!cluster_open(&cluster, config_path, node, true, &error))
         errx(EX_CONFIG, "%s", error->message);
+    site.config = cluster.config;
+    site.roster = cluster.roster;
+    site.scheduler = cluster.scheduler;
+    self = roster_self(site.roster);
+    site.gres_files = site.config->lsf ? NULL : slurm_conf_gpu_files(self);
     umask(022);
     socket_path = socket_path ? socket_path : CLIENT_SOCKET;
     listener = listener_open(socket_path, &error);
@@ -80,8 +89,10 @@ int main(int argc, char **argv)
     g_unix_signal_add(SIGTERM, on_terminate, NULL);
     g_unix_signal_add(SIGINT, on_terminate, NULL);
     gate = gate_create(&site, socket_path);
-    reload_on_hangup(arguments, config_path, gate, server_start(listener, gate));
-    sd_notify(0, "READY=1");
+    reload_on_hangup(arguments, config_path, gate, server_start(listener, gate, site.scheduler->hooks_are_users));
+    if (sd_watchdog_enabled(0, &watchdog) > 0)
+        g_timeout_add((guint)(watchdog / 3000), pat_watchdog, NULL);
+    sd_notify(0, "READY=1\nWATCHDOG=1");
     for (;;)
         g_main_context_iteration(NULL, TRUE);
 }

@@ -49,7 +49,7 @@ void past_recall(struct past *past, const struct site *site)
     past->resumed = g_ascii_strtoll(rest, NULL, 10);
 }
 
-void past_observe(struct past *past, const struct slurm_node *node, const GPtrArray *charges)
+void past_observe(struct past *past, const struct sched_node *node, const GPtrArray *charges)
 {
     const char *count = node->drained_by_us ? g_strrstr(node->reason, COUNT_MARK) : NULL;
 

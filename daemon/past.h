@@ -7,7 +7,7 @@
 #define DAEMON_PAST_H
 
 #include "checks/check.h"
-#include "sched/slurm.h"
+#include "sched/sched.h"
 
 #define PAST_MAX_DRAINS 3
 
@@ -23,7 +23,7 @@ struct past {
 void past_recall(struct past *past, const struct site *site);
 
 /* Takes in the node as the scheduler shows it. `charges` are the ids that could drain it now. */
-void past_observe(struct past *past, const struct slurm_node *node, const GPtrArray *charges);
+void past_observe(struct past *past, const struct sched_node *node, const GPtrArray *charges);
 
 /* Drops what the node is no longer charged with. */
 void past_acquit(struct past *past, const GPtrArray *charges);

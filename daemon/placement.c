@@ -4,7 +4,7 @@
 #include "common/hostlist.h"
 #include "sched/marks.h"
 
-const char *placement_why_job_stays(const struct config *config, const struct slurm_job *job)
+const char *placement_why_job_stays(const struct config *config, const struct sched_job *job)
 {
     if (!job->batch)
         return "it is not a batch job";
@@ -27,7 +27,7 @@ static bool add_names(GHashTable *set, const char *list)
     return names != NULL;
 }
 
-static bool can_stand_in(const struct slurm_node *spare, const struct slurm_node *node,
+static bool can_stand_in(const struct sched_node *spare, const struct sched_node *node,
                          const char *partition)
 {
     g_auto(GStrv) partitions = g_strsplit(spare->partitions ? spare->partitions : "", ",", -1);
@@ -39,16 +39,16 @@ static bool can_stand_in(const struct slurm_node *spare, const struct slurm_node
            && spare->memory >= node->memory;
 }
 
-static bool has_stand_in(const struct slurm_job *job, const GPtrArray *nodes, GHashTable *taken,
+static bool has_stand_in(const struct sched_job *job, const GPtrArray *nodes, GHashTable *taken,
                          const char *name)
 {
-    const struct slurm_node *node = NULL;
+    const struct sched_node *node = NULL;
 
     for (guint i = 0; i < nodes->len && !node; i++)
-        node = g_strcmp0(((struct slurm_node *)nodes->pdata[i])->name, name) == 0 ? nodes->pdata[i]
+        node = g_strcmp0(((struct sched_node *)nodes->pdata[i])->name, name) == 0 ? nodes->pdata[i]
                                                                                   : NULL;
     for (guint i = 0; node && i < nodes->len; i++) {
-        const struct slurm_node *spare = nodes->pdata[i];
+        const struct sched_node *spare = nodes->pdata[i];
 
         if (spare->name && !g_hash_table_contains(taken, spare->name)
             && can_stand_in(spare, node, job->partition))
@@ -57,7 +57,7 @@ static bool has_stand_in(const struct slurm_job *job, const GPtrArray *nodes, GH
     return false;
 }
 
-const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes,
+const char *placement_choose(const struct sched_job *job, const GPtrArray *nodes,
                              const GPtrArray *candidates)
 {
     g_autoptr(GHashTable) required = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -3,14 +3,14 @@
 #define DAEMON_PLACEMENT_H
 
 #include "common/config.h"
-#include "sched/slurm.h"
+#include "sched/sched.h"
 
 /* Why the job may not be requeued at all, or NULL. */
-const char *placement_why_job_stays(const struct config *config, const struct slurm_job *job);
+const char *placement_why_job_stays(const struct config *config, const struct sched_job *job);
 
 /* The first of `candidates` that the job can do without, or NULL. That takes a stand-in: a node of
  * its partition that is in service and at least as well equipped, and that it is free to use. */
-const char *placement_choose(const struct slurm_job *job, const GPtrArray *nodes,
+const char *placement_choose(const struct sched_job *job, const GPtrArray *nodes,
                              const GPtrArray *candidates);
 
 #endif

@@ -32,7 +32,7 @@ static void set_blocked(int how)
     pthread_sigmask(how, &hangup, NULL);
 }
 
-/* The socket is passed as systemd would pass it,. A second SIGHUP waits until there is a handler
+/* The socket is passed as systemd would pass it. A second SIGHUP waits until there is a handler
  * again. */
 static void start_afresh(const struct reload *reload)
 {
@@ -43,7 +43,7 @@ static void start_afresh(const struct reload *reload)
     set_blocked(SIG_BLOCK);
     fcntl(SD_LISTEN_FDS_START, F_SETFD, 0);
     execve(reload->program, reload->arguments, env);
-    gate_note_bad_reload(reload->gate, g_strerror(errno));
+    board_note_bad_reload(gate_board(reload->gate), g_strerror(errno));
     fcntl(SD_LISTEN_FDS_START, F_SETFD, FD_CLOEXEC);
     set_blocked(SIG_UNBLOCK);
 }
@@ -64,7 +64,7 @@ static gboolean try_reload(void *data)
         start_afresh(reload);
     } else {
         g_message("keeping the old config: %s", error->message);
-        gate_note_bad_reload(reload->gate, error->message);
+        board_note_bad_reload(gate_board(reload->gate), error->message);
     }
     return G_SOURCE_REMOVE;
 }

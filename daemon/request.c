@@ -15,18 +15,19 @@ const char *request_parse(struct request *request, const char *line)
                                          [EVENT_EPILOG] = "epilog",
                                          [EVENT_HEALTH] = "health",
                                          [EVENT_STATUS] = "status",
-                                         [EVENT_CLAIM] = "claim"};
+                                         [EVENT_HISTORY] = "history", [EVENT_CLAIM] = "claim", [EVENT_FLAG] = "flag"};
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     const char *node = g_environ_getenv(words, "node");
     const char *job = g_environ_getenv(words, "job");
     const char *partition = g_environ_getenv(words, "partition");
     const char *visible = g_environ_getenv(words, "visible");
     const char *key = g_environ_getenv(words, "key");
+    const char *index = g_environ_getenv(words, "index");
     guint64 id = 0;
     bool whole = false;
 
     *request = (struct request){0};
-    for (enum event event = EVENT_PROLOG; event <= EVENT_CLAIM; event++) {
+    for (enum event event = EVENT_PROLOG; event <= EVENT_FLAG; event++) {
         if (g_strcmp0(words[0], events[event]) == 0)
             request->event = event;
     }
@@ -41,10 +42,12 @@ const char *request_parse(struct request *request, const char *line)
     g_strlcpy(request->key, key ? key : "", sizeof request->key);
     g_strlcpy(request->node, node ? node : "", sizeof request->node);
     request->job = (uint32_t)id;
+    request->index = index ? (uint32_t)g_ascii_strtoull(index, NULL, 10) : 0;
     g_strlcpy(request->partition, partition ? partition : "", sizeof request->partition);
     /* Slurm names MIG instances only in the variable that is meant for CUDA. */
     request->gpus =
         g_strdup(visible && strchr(visible, '-') ? visible : g_environ_getenv(words, "gpus"));
+    request->query = request->event == EVENT_HISTORY ? g_strdup(g_environ_getenv(words, "query")) : NULL;
     request->hosts = g_strdup(g_environ_getenv(words, "hosts"));
     /* The counts of a heterogeneous job are those of one component. */
     whole = !g_environ_getenv(words, "het");
@@ -57,6 +60,7 @@ const char *request_parse(struct request *request, const char *line)
 
 void request_clear(struct request *request)
 {
+    g_clear_pointer(&request->query, g_free);
     g_clear_pointer(&request->gpus, g_free);
     g_clear_pointer(&request->hosts, g_free);
 }

@@ -12,16 +12,20 @@ enum event {
     EVENT_PROLOG,
     EVENT_EPILOG,
     EVENT_HEALTH,
-    EVENT_STATUS, /* anyone may send this and the next */
+    EVENT_STATUS, /* anyone may send this and those after it */
+    EVENT_HISTORY,
     EVENT_CLAIM,
+    EVENT_FLAG,
 };
 
 struct request {
     enum event event;
     char node[65];      /* the scheduler's name for this node, or "" */
     uint32_t job;       /* or 0 */
+    uint32_t index;     /* in an LSF array, or 0 */
     char partition[65]; /* the job's, or "" */
     char key[65];       /* of a claim, for which `node` is where it is made */
+    char *query;        /* for history, or NULL */
     char *gpus;         /* as in struct visit */
     char *hosts;        /* the job's nodes, or NULL */
     bool one_node;

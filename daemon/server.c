@@ -11,13 +11,16 @@
 #include "plugin/client.h"
 
 /* Users get few connections and little time, so that they cannot use up what gates need. */
-#define MAX_GUESTS 64
+#define MAX_GUESTS 256
+#define MAX_PER_GUEST 64
 #define MAX_GUEST_REQUEST 1024
 #define PATIENCE_MS 3000
 
 struct server {
     struct gate *gate;
+    bool users_gate;
     unsigned clients, guests;
+    GHashTable *by_uid; /* how many connections each guest has */
 };
 
 struct client {
@@ -31,6 +34,20 @@ struct client {
     size_t sent;
 };
 
+/* Returns the new number. */
+static unsigned count_guest(struct server *server, uid_t uid, int change)
+{
+    void *key = GUINT_TO_POINTER(uid); /* NOLINT(performance-no-int-to-ptr) */
+    unsigned count = GPOINTER_TO_UINT(g_hash_table_lookup(server->by_uid, key)) + (unsigned)change;
+
+    server->guests += (unsigned)change;
+    if (count)
+        g_hash_table_insert(server->by_uid, key, GUINT_TO_POINTER(count)); /* NOLINT(performance-no-int-to-ptr) */
+    else
+        g_hash_table_remove(server->by_uid, key);
+    return count;
+}
+
 static void client_destroy(struct client *client)
 {
     if (client->watch)
@@ -40,7 +57,8 @@ static void client_destroy(struct client *client)
     if (client->fd >= 0)
         close(client->fd);
     client->server->clients--;
-    client->server->guests -= client->guest;
+    if (client->guest)
+        count_guest(client->server, client->uid, -1);
     g_string_free(client->line, TRUE);
     g_free(client->reply);
     g_free(client);
@@ -51,12 +69,16 @@ static void dispatch(struct client *client)
     struct request request;
     const char *problem = request_parse(&request, client->line->str);
 
-    if (!problem && client->guest && request.event < EVENT_STATUS)
+    if (!problem && client->guest && request.event < EVENT_STATUS
+ && !(client->server->users_gate && request.job && request.event != EVENT_HEALTH))
         problem = "only root may start a gate";
     if (problem) {
         client->reply = g_strdup_printf("error %s\n", problem);
     } else if (request.event == EVENT_STATUS) {
-        client->reply = gate_status(client->server->gate);
+        g_autoptr(json_t) report = board_status(gate_board(client->server->gate));
+        g_autofree char *line = json_dumps(report, JSON_COMPACT);
+
+        client->reply = g_strconcat(line ? line : "error out of memory", "\n", NULL);
     } else {
         gate_submit(client->server->gate, &request, client->uid, client->fd);
         client->fd = -1;
@@ -75,7 +97,7 @@ static bool read_request(struct client *client)
         return count < 0 && errno == EAGAIN;
     end = memchr(buffer, '\n', (size_t)count);
     g_string_append_len(client->line, buffer, end ? end - buffer : count);
-    if (client->line->len >= (client->guest ? MAX_GUEST_REQUEST : CLIENT_MAX_REQUEST))
+    if (client->line->len >= (client->guest && !client->server->users_gate ? MAX_GUEST_REQUEST : CLIENT_MAX_REQUEST))
         client->reply = g_strdup("error the request is too long\n");
     else if (end)
         dispatch(client);
@@ -128,7 +150,8 @@ static gboolean on_connection(int listener, GIOCondition condition, void *data)
         return G_SOURCE_CONTINUE;
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
     guest = peer.uid != 0 && peer.uid != geteuid();
-    if (guest && server->guests >= MAX_GUESTS) {
+    if (guest && (count_guest(server, peer.uid, 1) > MAX_PER_GUEST || server->guests > MAX_GUESTS)) {
+        count_guest(server, peer.uid, -1);
         close(fd);
         return G_SOURCE_CONTINUE;
     }
@@ -136,7 +159,6 @@ static gboolean on_connection(int listener, GIOCondition condition, void *data)
     *client = (struct client){
         .server = server, .fd = fd, .uid = peer.uid, .guest = guest, .line = g_string_new(NULL)};
     server->clients++;
-    server->guests += guest;
     on_ready(fd, G_IO_IN, client);
     return G_SOURCE_CONTINUE;
 }
@@ -146,11 +168,13 @@ bool server_is_idle(const struct server *server)
     return server->clients == server->guests;
 }
 
-struct server *server_start(int listener, struct gate *gate)
+struct server *server_start(int listener, struct gate *gate, bool users_gate)
 {
     struct server *server = g_new0(struct server, 1);
 
     server->gate = gate;
+    server->users_gate = users_gate;
+    server->by_uid = g_hash_table_new(NULL, NULL);
     g_unix_fd_add(listener, G_IO_IN, on_connection, server);
     return server;
 }

@@ -1,18 +1,18 @@
-/* usher.h - answer users' claims to the floor (see checks/relay/floor.h), a few at a time */
+/* usher.h - answer what users ask that takes time, a few at once: history, and claims to the floor */
 #ifndef DAEMON_USHER_H
 #define DAEMON_USHER_H
 
 #include <sys/types.h>
 
 #include "checks/relay/relay.h"
-#include "daemon/request.h"
+#include "daemon/board.h"
 
 struct usher;
 
 /* Lives as long as the process. */
-struct usher *usher_create(struct relay *relay);
+struct usher *usher_create(struct relay *relay, struct board *board);
 
-/* Takes over `client`, a connected socket. Each uid has keys of its own. */
+/* Takes over `client`, a connected socket. Each uid has keys of its own to claim. */
 void usher_submit(struct usher *usher, const struct request *request, uid_t uid, int client);
 
 #endif

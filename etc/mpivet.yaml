@@ -4,6 +4,14 @@
 # observe: decide and report, but change nothing in the scheduler.
 mode: enforce
 
+# lsf: also name the LSF administrator as whom its commands are run.
+scheduler: slurm
+#lsf_admin: lsfadmin
+
+# The oldest history makes room above this size. Metrics go to a textfile for node_exporter.
+history_size: 128M
+#metrics_file: /var/lib/prometheus/node-exporter/mpivet.prom
+
 # The longest that a gate holds a job, of which 3 s are kept for acting.
 deadline: 10s
 

@@ -2,6 +2,7 @@
 #include "plugin/client.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -9,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/un.h>
 #include <time.h>
@@ -18,6 +20,7 @@
 #define LONGEST_MS 15000
 #define MARGIN_MS 500
 #define MAX_VALUE 4096
+#define MAX_MISSED 65536
 
 long long client_now_ms(void)
 {
@@ -96,6 +99,25 @@ done:
     return result;
 }
 
+static void note_missed_job(const char *socket_path)
+{
+    const char *job = getenv("SLURM_JOB_ID");
+    const char *slash = strrchr(socket_path, '/');
+    char path[256];
+    int fd = -1;
+
+    snprintf(path, sizeof path, "%.*s", slash ? (int)(slash - socket_path) : 0, socket_path);
+    if (mkdir(path, 0755) == 0)
+        chmod(path, 0755);
+    snprintf(path, sizeof path, "%s" CLIENT_MISSED, socket_path);
+    fd = job ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644) : -1;
+    if (fd < 0)
+        return;
+    if (lseek(fd, 0, SEEK_END) < MAX_MISSED)
+        dprintf(fd, "%lld %.20s\n", (long long)time(NULL), job);
+    close(fd);
+}
+
 int client_gate(const char *socket_path, const char *event, char *reply, size_t size)
 {
     /* Slurm sets all of these itself: nothing that a user wrote is passed on. */
@@ -131,6 +153,8 @@ int client_gate(const char *socket_path, const char *event, char *reply, size_t 
     snprintf(request + length, CLIENT_MAX_REQUEST - length, "\n");
     result = client_ask(socket_path, request, reply, size);
     free(request);
+    if (result < 0 && strcmp(event, "prolog") == 0)
+        note_missed_job(socket_path);
     return result;
 }
 

@@ -2,14 +2,16 @@
  *
  * A request is one line of words:
  *
- *   prolog|epilog|health [node=NAME] [job=ID] [het=ID] [nodes=N] [cpus=LIST]
+ *   prolog|epilog|health [node=NAME] [job=ID] [index=N] [het=ID] [nodes=N] [cpus=LIST]
  *                        [exit=CODE] [derived=CODE] [partition=NAME]
  *                        [gpus=LIST] [visible=LIST] [hosts=HOSTLIST]
- *   status
+ *   status | flag
+ *   history query=JSON
  *   claim node=NAME key=WORD
  *
- * A gate is answered with "wait MILLISECONDS" at once and "done STATUS" within that time, and
- * status with one line of JSON, and a claim (see checks/relay/floor.h) with "yours" or "taken". Any
+ * A gate is answered with "wait MILLISECONDS" at once and "done STATUS [away]" within that time, flag
+ * with the flag_level of sched/sched.h,
+ * status and history (see common/history.h) with one line of JSON, and a claim (see checks/relay/floor.h) with "yours" or "taken". Any
  * may get "error TEXT" instead. Unknown fields are ignored.
  */
 #ifndef PLUGIN_CLIENT_H
@@ -23,6 +25,12 @@
 #define CLIENT_RELEASE_MARK "mpivet plugin for Slurm "
 
 #define CLIENT_MAX_REQUEST 131072
+
+/* A prolog that gets no verdict adds "TIME JOB" to the file with this after the socket's path. */
+#define CLIENT_MISSED ".missed"
+
+/* The job must not start here. */
+#define CLIENT_TURNED_AWAY "away"
 
 /* Monotonic. */
 long long client_now_ms(void);

@@ -5,7 +5,7 @@
 #define MAX_OWN_WEIGHT 190000000U
 
 /* The field that holds our flag, else a free one, else NOTE_COUNT. */
-static enum note our_note(const struct slurm_node *node)
+static enum note our_note(const struct sched_node *node)
 {
     enum note free = NOTE_COUNT;
 
@@ -18,22 +18,22 @@ static enum note our_note(const struct slurm_node *node)
     return free;
 }
 
-bool marks_have_room(const struct slurm_node *node)
+bool marks_have_room(const struct sched_node *node)
 {
     return our_note(node) != NOTE_COUNT;
 }
 
-const char *marks_flag(const struct slurm_node *node)
+const char *marks_flag(const struct sched_node *node)
 {
     return marks_have_room(node) ? node->notes[our_note(node)] : NULL;
 }
 
-bool marks_is_steered(const struct slurm_node *node)
+bool marks_is_steered(const struct sched_node *node)
 {
     return node->weight >= MARKS_STEERING && node->weight - MARKS_STEERING <= MAX_OWN_WEIGHT;
 }
 
-struct node_update marks_update(const struct slurm_node *node, const char *flag, bool steer)
+struct node_update marks_update(const struct sched_node *node, const char *flag, bool steer)
 {
     struct node_update update = {NULL};
 
@@ -51,11 +51,11 @@ bool marks_changes_anything(const struct node_update *update)
            || update->notes[NOTE_EXTRA];
 }
 
-bool marks_show(const struct slurm_node *node, const char *flag, bool steer, int64_t deadline,
+bool marks_show(struct scheduler *scheduler, const struct sched_node *node, const char *flag, bool steer, int64_t deadline,
                 GError **error)
 {
     struct node_update update = marks_update(node, flag, steer);
 
     return !marks_changes_anything(&update)
-           || slurm_update_nodes(node->name, &update, deadline, error);
+           || scheduler->update_nodes(scheduler, node->name, &update, deadline, error);
 }

@@ -6,25 +6,25 @@
 #ifndef SCHED_MARKS_H
 #define SCHED_MARKS_H
 
-#include "sched/slurm.h"
+#include "sched/sched.h"
 
 #define MARKS_STEERING 4100000000U
 
 /* Our flag, with its MARK, or NULL. */
-const char *marks_flag(const struct slurm_node *node);
+const char *marks_flag(const struct sched_node *node);
 
 /* False where the site uses both Comment and Extra. */
-bool marks_have_room(const struct slurm_node *node);
+bool marks_have_room(const struct sched_node *node);
 
-bool marks_is_steered(const struct slurm_node *node);
+bool marks_is_steered(const struct sched_node *node);
 
 /* What it takes for the node to show `flag`, or with NULL no flag. It may be nothing. */
-struct node_update marks_update(const struct slurm_node *node, const char *flag, bool steer);
+struct node_update marks_update(const struct sched_node *node, const char *flag, bool steer);
 
 bool marks_changes_anything(const struct node_update *update);
 
 /* Makes that update, unless it is nothing. */
-bool marks_show(const struct slurm_node *node, const char *flag, bool steer, int64_t deadline,
+bool marks_show(struct scheduler *scheduler, const struct sched_node *node, const char *flag, bool steer, int64_t deadline,
                 GError **error);
 
 #endif

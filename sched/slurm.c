@@ -1,23 +1,15 @@
-/* slurm.c - read and change nodes and jobs through Slurm's commands, found on PATH */
+/* slurm.c - Slurm as a scheduler */
 #include "sched/slurm.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "common/spawn.h"
+#include "sched/slurm_conf.h"
 
-/* Variables such as SQUEUE_PARTITION or SCONTROL_JSON would change what the commands print. */
 static char *run(const char *const *argv, int64_t deadline, GError **error)
 {
-    static const char *const kept[] = {"PATH", "LD_LIBRARY_PATH", "SLURM_CONF",
-                                       "SLURM_CONF_SERVER"};
-    g_auto(GStrv) env = g_new0(char *, 1);
-
-    for (size_t i = 0; i < G_N_ELEMENTS(kept); i++) {
-        if (g_getenv(kept[i]))
-            env = g_environ_setenv(env, kept[i], g_getenv(kept[i]), TRUE);
-    }
-    return spawn_output((char **)argv, env, deadline, error);
+    return sched_run(argv, (const char *[]){"SLURM_CONF", "SLURM_CONF_SERVER", NULL}, deadline, error);
 }
 
 static bool change(const char *const *argv, int64_t deadline, GError **error)
@@ -27,7 +19,7 @@ static bool change(const char *const *argv, int64_t deadline, GError **error)
     return output != NULL;
 }
 
-GPtrArray *slurm_load_nodes(const char *name, int64_t deadline, GError **error)
+static GPtrArray *load_nodes(struct scheduler *self, const char *name, int64_t deadline, GError **error)
 {
     const char *argv[] = {"scontrol", "--all", "show", "node", name, NULL};
     g_autofree char *output = run(argv, deadline, error);
@@ -35,7 +27,7 @@ GPtrArray *slurm_load_nodes(const char *name, int64_t deadline, GError **error)
     return output ? slurm_parse_nodes(output) : NULL;
 }
 
-bool slurm_update_nodes(const char *names, const struct node_update *update, int64_t deadline,
+static bool update_nodes(struct scheduler *self, const char *names, const struct node_update *update, int64_t deadline,
                         GError **error)
 {
     static const char *const fields[NOTE_COUNT] = {"Comment=", "Extra="};
@@ -59,7 +51,7 @@ bool slurm_update_nodes(const char *names, const struct node_update *update, int
     return change((const char *const *)argv->pdata, deadline, error);
 }
 
-bool slurm_is_idle(const char *node, uint32_t job, int64_t deadline)
+static bool is_idle(struct scheduler *self, const char *node, uint32_t job, int64_t deadline)
 {
     const char *argv[] = {"squeue", "--all", "--noheader", "--nodelist",
                           node,     "-O",    "JobID:",     NULL};
@@ -74,20 +66,20 @@ char *slurm_version(int64_t deadline, GError **error)
     return run((const char *[]){"scontrol", "--version", NULL}, deadline, error);
 }
 
-struct slurm_job *slurm_load_job(uint32_t id, int64_t deadline, GError **error)
+static struct sched_job *load_job(struct scheduler *self, struct job_id id, int64_t deadline, GError **error)
 {
-    g_autofree char *jobs = g_strdup_printf("--jobs=%u", id);
+    g_autofree char *jobs = g_strdup_printf("--jobs=%u", id.number);
     const char *argv[] = {"squeue", "--all", "--noheader",     "--states=all",
                           jobs,     "-O",    SLURM_JOB_FORMAT, NULL};
     g_autofree char *output = run(argv, deadline, error);
-    struct slurm_job *job = output ? slurm_parse_job(output, id) : NULL;
+    struct sched_job *job = output ? slurm_parse_job(output, id.number) : NULL;
 
     if (output && !job)
-        g_set_error(error, SPAWN_ERROR, 0, "squeue does not list job %u", id);
+        g_set_error(error, SPAWN_ERROR, 0, "squeue does not list job %u", id.number);
     return job;
 }
 
-bool slurm_load_exclusions(struct slurm_job *job, int64_t deadline, GError **error)
+static bool load_exclusions(struct sched_job *job, int64_t deadline, GError **error)
 {
     g_autofree char *jobs = g_strconcat("--jobs=", job->address, NULL);
     const char *argv[] = {"squeue", "--all", "--noheader", "--states=all", jobs, "-o", "%x", NULL};
@@ -98,7 +90,7 @@ bool slurm_load_exclusions(struct slurm_job *job, int64_t deadline, GError **err
     return output != NULL;
 }
 
-bool slurm_exclude(const struct slurm_job *job, const char *node, int64_t deadline, GError **error)
+static bool exclude(const struct sched_job *job, const char *node, int64_t deadline, GError **error)
 {
     g_autofree char *id = g_strconcat("JobId=", job->address, NULL);
     g_autofree char *list =
@@ -107,19 +99,19 @@ bool slurm_exclude(const struct slurm_job *job, const char *node, int64_t deadli
     return change((const char *[]){"scontrol", "update", id, list, NULL}, deadline, error);
 }
 
-bool slurm_cancel(const struct slurm_job *job, int64_t deadline, GError **error)
+static bool cancel(struct scheduler *self, const struct sched_job *job, int64_t deadline, GError **error)
 {
     return change((const char *[]){"scancel", job->whole, NULL}, deadline, error);
 }
 
-bool slurm_requeue(const struct slurm_job *job, int64_t deadline, GError **error)
+static bool requeue(const struct sched_job *job, int64_t deadline, GError **error)
 {
     const char *argv[] = {"scontrol", "requeue", "Incomplete", job->whole, NULL};
 
     return change(argv, deadline, error);
 }
 
-bool slurm_annotate(const struct slurm_job *job, const char *text, int64_t deadline, GError **error)
+static bool annotate(struct scheduler *self, const struct sched_job *job, const char *text, int64_t deadline, GError **error)
 {
     const char *old = job->admin_comment;
     g_autofree char *id = g_strconcat("JobId=", job->address, NULL);
@@ -130,10 +122,46 @@ bool slurm_annotate(const struct slurm_job *job, const char *text, int64_t deadl
     return change(argv, deadline, error);
 }
 
-bool slurm_notify(uint32_t id, const char *text, int64_t deadline, GError **error)
+static bool notify(uint32_t id, const char *text, int64_t deadline, GError **error)
 {
     g_autofree char *number = g_strdup_printf("%u", id);
     const char *argv[] = {"scontrol", "notify", number, text, NULL};
 
     return change(argv, deadline, error);
+}
+
+static GPtrArray *list_members(GError **error)
+{
+    g_autoptr(SlurmConf) conf = slurm_conf_load(error);
+
+    return conf ? slurm_conf_members(conf) : NULL;
+}
+
+static GPtrArray *list_partitions(const char *node)
+{
+    g_autoptr(SlurmConf) conf = slurm_conf_load(NULL);
+
+    return conf ? slurm_conf_partitions(conf, node) : NULL;
+}
+
+struct scheduler *slurm_create(void)
+{
+    struct scheduler *slurm = g_new(struct scheduler, 1);
+
+    *slurm = (struct scheduler){
+        .name = "Slurm",
+        .list_members = list_members,
+        .list_partitions = list_partitions,
+        .load_nodes = load_nodes,
+        .update_nodes = update_nodes,
+        .is_idle = is_idle,
+        .load_job = load_job,
+        .cancel = cancel,
+        .annotate = annotate,
+        .requeue = requeue,
+        .load_exclusions = load_exclusions,
+        .exclude = exclude,
+        .notify = notify,
+    };
+    return slurm;
 }

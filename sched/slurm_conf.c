@@ -213,14 +213,6 @@ GPtrArray *slurm_conf_members(const struct slurm_conf *conf)
     return members;
 }
 
-void slurm_conf_fill(struct roster *roster)
-{
-    g_autoptr(SlurmConf) conf = slurm_conf_load(NULL);
-
-    if (conf)
-        roster_set_members(roster, slurm_conf_members(conf));
-}
-
 static bool names_any(const char *list, const GPtrArray *wanted)
 {
     g_autoptr(GPtrArray) names = expand(list);

@@ -25,9 +25,6 @@ const char *slurm_conf_get(const struct slurm_conf *conf, const char *key);
 /* A list of struct member. */
 GPtrArray *slurm_conf_members(const struct slurm_conf *conf);
 
-/* Gives `roster` the nodes of slurm.conf, if that can be read. */
-void slurm_conf_fill(struct roster *roster);
-
 /* The names under /dev that gres.conf lists as the GPUs of `node`, in order; NULL if it lists none.
  */
 GPtrArray *slurm_conf_gpu_files(const char *node);

@@ -3,21 +3,6 @@
 
 #include "sched/slurm.h"
 
-static void node_destroy(void *data)
-{
-    struct slurm_node *node = data;
-
-    g_free(node->name);
-    g_free(node->host);
-    g_free(node->reason);
-    g_free(node->partitions);
-    g_free(node->features);
-    g_free(node->gres);
-    for (size_t i = 0; i < NOTE_COUNT; i++)
-        g_free(node->notes[i]);
-    g_free(node);
-}
-
 /* Stores what follows `key` in `line`, up to one of `ends`. The first value stands, and free text
  * comes last in a record, so no reason or comment can pose as another field. */
 static void take(char **field, const char *line, const char *key, const char *ends)
@@ -40,7 +25,7 @@ static void take_number(uint64_t *field, const char *line, const char *start, co
 
 /* Every other word, such as those of a reboot or of power saving, means that someone else has plans
  * for the node. */
-static void read_state(struct slurm_node *node, const char *state)
+static void read_state(struct sched_node *node, const char *state)
 {
     static const char *const out[] = {"DRAIN", "DOWN", "FAIL", NULL};
     static const char *const ordinary[] = {
@@ -59,9 +44,9 @@ static void read_state(struct slurm_node *node, const char *state)
     node->only_drained = plain && node->out;
 }
 
-static struct slurm_node *parse_node(const char *record)
+static struct sched_node *parse_node(const char *record)
 {
-    struct slurm_node *node = g_new0(struct slurm_node, 1);
+    struct sched_node *node = g_new0(struct sched_node, 1);
     g_auto(GStrv) lines = g_strsplit(record, "\n", -1);
     g_autofree char *state = NULL;
 
@@ -92,7 +77,7 @@ static struct slurm_node *parse_node(const char *record)
 
 GPtrArray *slurm_parse_nodes(const char *text)
 {
-    GPtrArray *nodes = g_ptr_array_new_with_free_func(node_destroy);
+    GPtrArray *nodes = sched_nodes_new();
 
     while (g_str_has_prefix(text, "NodeName=")) {
         const char *next = strstr(text, "\nNodeName=");
@@ -129,21 +114,9 @@ static bool is_number(const char *text)
     return g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, NULL, NULL);
 }
 
-/* Several nodes may note the same requeue, but never more of them than Slurm has seen. */
-static unsigned count_our_requeues(const char *comment, const char *restarts)
+static struct sched_job *job_from(char **columns)
 {
-    guint64 most = 0;
-
-    while ((comment = strstr(comment, REQUEUE_NOTE))) {
-        comment += strlen(REQUEUE_NOTE);
-        most = MAX(most, g_ascii_strtoull(comment, NULL, 10));
-    }
-    return (unsigned)MIN(most, g_ascii_strtoull(restarts, NULL, 10));
-}
-
-static struct slurm_job *job_from(char **columns)
-{
-    struct slurm_job *job = g_new0(struct slurm_job, 1);
+    struct sched_job *job = g_new0(struct sched_job, 1);
 
     /* One task of an array has the array's own id, and that bare id means every task. */
     if (is_number(columns[TASK]))
@@ -164,7 +137,9 @@ static struct slurm_job *job_from(char **columns)
     job->running =
         strcmp(columns[STATE], "RUNNING") == 0 || strcmp(columns[STATE], "CONFIGURING") == 0;
     job->starting = g_str_has_prefix(columns[USED], "0:");
-    job->our_requeues = count_our_requeues(columns[COMMENT], columns[RESTARTS]);
+    /* Several nodes may note the same requeue, but never more of them than Slurm has seen. */
+    job->our_requeues = (unsigned)MIN(sched_count_requeues(columns[COMMENT]),
+                                      g_ascii_strtoull(columns[RESTARTS], NULL, 10));
     return job;
 }
 
@@ -180,7 +155,7 @@ static const char *next_row(const char *row)
     return NULL;
 }
 
-struct slurm_job *slurm_parse_job(const char *text, uint32_t id)
+struct sched_job *slurm_parse_job(const char *text, uint32_t id)
 {
     g_autofree char *start = g_strdup_printf("%u|", id);
     g_autofree char *row = NULL;
@@ -194,18 +169,4 @@ struct slurm_job *slurm_parse_job(const char *text, uint32_t id)
     columns = g_strsplit(row, "|", COLUMNS);
     return g_strv_length(columns) == COLUMNS && is_number(columns[ARRAY_ID]) ? job_from(columns)
                                                                              : NULL;
-}
-
-void slurm_job_destroy(struct slurm_job *job)
-{
-    if (!job)
-        return;
-    g_free(job->address);
-    g_free(job->whole);
-    g_free(job->admin_comment);
-    g_free(job->partition);
-    g_free(job->nodes);
-    g_free(job->required);
-    g_free(job->excluded);
-    g_free(job);
 }

@@ -181,9 +181,7 @@ static void follow_file(struct search *search, struct launch *launch, const char
     g_autofree char *first = g_strstrip(g_strndup(text, strcspn(text, "\n")));
     const char *last = strrchr(first, ' ');
 
-    if (!g_str_has_prefix(first, "#!"))
-        return;
-    if (!strstr(first, "python"))
+    if (!g_str_has_prefix(first, "#!") || !strstr(first, "python"))
         follow(search, launch, text);
     else if (strstr(text, "mpi4py"))
         launch->python = g_strdup(last ? last + 1 : first + 2);

@@ -164,7 +164,8 @@ static bool obey(struct shell *shell, char **words)
         change_folder(shell, words[1]);
     } else if (IS_ONE_OF(*words, "module", "ml", "source", ".", "eval", "conda", "mamba",
                          "micromamba", "spack")) {
-        if (words[1] && IS_ONE_OF(words[1], "list", "avail", "show"))
+        if (words[1]
+            && (IS_ONE_OF(words[1], "list", "avail", "show") || strstr(words[1], "lsf-starter")))
             return true;
         g_free(shell->setting.setup);
         shell->setting.setup =

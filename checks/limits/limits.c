@@ -12,10 +12,10 @@ static const struct finding_kind memlock_fine = {"limits.memlock", STATUS_PASS};
 static const struct finding_kind nofile_fine = {"limits.nofile", STATUS_PASS};
 static const struct finding_kind memlock_low = {
     "limits.memlock-low", STATUS_WARN, OWNER_NODE,
-    "set LimitMEMLOCK=infinity in slurmd.service and restart slurmd"};
+    "set LimitMEMLOCK=infinity in slurmd.service or lsfd.service, and restart it"};
 static const struct finding_kind nofile_low = {
     "limits.nofile-low", STATUS_WARN, OWNER_NODE,
-    "set LimitNOFILE=131072 in slurmd.service and restart slurmd"};
+    "set LimitNOFILE=131072 in slurmd.service or lsfd.service, and restart it"};
 
 static void *create(const struct site *site, GPtrArray *subjects)
 {

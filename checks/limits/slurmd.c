@@ -1,4 +1,4 @@
-/* slurmd.c - the resource limits that slurmd hands down to jobs */
+/* slurmd.c - the resource limits that slurmd, or LSF's sbatchd, hands down to jobs */
 #include "checks/limits/slurmd.h"
 
 #include <errno.h>
@@ -9,6 +9,7 @@
 
 #include "common/attribute.h"
 #include "common/quantity.h"
+#include "common/text.h"
 
 struct slurmd {
     int folder; /* its folder in /proc, which goes dead with it even if its id is reused; or -1 */
@@ -49,8 +50,33 @@ static bool is_genuine(int folder, const char *program)
     return g_str_has_prefix(basename(text), program);
 }
 
-/* The folder in /proc of root's process that runs `program`, or -1. */
-static int search(const char *program)
+/* sbatchd forks a child for each job, and that has the job's limits. */
+static bool is_fork(int folder, const char *program)
+{
+    char text[4096];
+    char name[ATTRIBUTE_SIZE];
+    const char *parent =
+        read_at(folder, "status", text, sizeof text) ? strstr(text, "\nPPid:\t") : NULL;
+
+    return parent
+           && attribute_read(name, "/proc/%ld/comm", (long)g_ascii_strtoll(parent + 7, NULL, 10))
+           && strcmp(name, program) == 0;
+}
+
+static bool is_daemon(int folder, const char *name)
+{
+    return IS_ONE_OF(name, "slurmd", "sbatchd") && is_genuine(folder, name) && !is_fork(folder, name);
+}
+
+static bool is_job(int folder, const char *name)
+{
+    if (strcmp(name, "slurmstepd") == 0)
+        return is_genuine(folder, name);
+    return strcmp(name, "slurmd") != 0 && (is_fork(folder, "sbatchd") || is_fork(folder, "res"));
+}
+
+/* The folder in /proc of a process of the scheduler's that is `wanted`, or -1. */
+static int search(bool (*wanted)(int folder, const char *name))
 {
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     const char *pid = NULL;
@@ -61,22 +87,22 @@ static int search(const char *program)
         int folder = -1;
 
         if (!g_ascii_isdigit(*pid) || !attribute_read(name, "/proc/%s/comm", pid)
-            || strcmp(name, program) != 0)
+            || !IS_ONE_OF(name, "slurmd", "slurmstepd", "sbatchd", "res"))
             continue;
         path = g_build_filename("/proc", pid, NULL);
         folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (folder < 0)
             continue;
-        if (is_genuine(folder, program))
+        if (wanted(folder, name))
             return folder;
         close(folder);
     }
     return -1;
 }
 
-static bool is_running(const char *program)
+static bool is_running(bool (*wanted)(int folder, const char *name))
 {
-    int folder = search(program);
+    int folder = search(wanted);
 
     if (folder >= 0)
         close(folder);
@@ -85,12 +111,12 @@ static bool is_running(const char *program)
 
 bool slurmd_is_running(void)
 {
-    return is_running("slurmd");
+    return is_running(is_daemon);
 }
 
 bool slurmd_runs_jobs(void)
 {
-    return is_running("slurmstepd");
+    return is_running(is_job);
 }
 
 static bool parse_limit(const char *table, const char *row, struct rlimit *limit)
@@ -130,7 +156,7 @@ bool slurmd_limits(struct slurmd *slurmd, struct limits *limits)
     if (read_limits(slurmd, limits))
         return true;
     if (g_get_monotonic_time() >= slurmd->next_search) {
-        slurmd->folder = search("slurmd");
+        slurmd->folder = search(is_daemon);
         slurmd->next_search = g_get_monotonic_time() + SECOND;
         if (read_limits(slurmd, limits))
             return true;

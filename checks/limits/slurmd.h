@@ -1,4 +1,4 @@
-/* slurmd.h - the resource limits that slurmd hands down to jobs */
+/* slurmd.h - the resource limits that slurmd, or LSF's sbatchd, hands down to jobs */
 #ifndef CHECKS_LIMITS_SLURMD_H
 #define CHECKS_LIMITS_SLURMD_H
 

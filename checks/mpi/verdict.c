@@ -21,7 +21,7 @@ static const struct finding_kind libfabric = {"mpi.libfabric-load", STATUS_FAIL,
                                               "the setup command that puts it on the path"};
 static const struct finding_kind memlock = {
     "mpi.memlock", STATUS_FAIL, OWNER_UNKNOWN,
-    "set LimitMEMLOCK=infinity in slurmd.service and restart slurmd"};
+    "set LimitMEMLOCK=infinity in slurmd.service or lsfd.service, and restart it"};
 static const struct finding_kind wrong_data = {
     "mpi.wrong-data", STATUS_FAIL, OWNER_UNKNOWN,
     "stop using this stack here; if other nodes pass, test this node's memory"};

@@ -150,7 +150,7 @@ static void ask_around(const struct plan *plan, const GPtrArray *edges, GPtrArra
 
 static void consult(const struct plan *plan, struct inquiry *inquiry)
 {
-    int64_t deadline = g_get_monotonic_time() + plan->question.patience + MESH_PATIENCE;
+    int64_t deadline = g_get_monotonic_time() + plan->question.patience + CALL_PATIENCE;
     g_autoptr(GPtrArray) flights = flight_list_new();
     g_autoptr(GPtrArray) again = NULL;
 

@@ -12,7 +12,7 @@ struct inquiry {
     GPtrArray *all;   /* those, and all that witnesses added */
 };
 
-/* `job` is as in struct question. Dropped packets cost three times MESH_PATIENCE. */
+/* `job` is as in struct question. Dropped packets cost three times CALL_PATIENCE. */
 struct inquiry *inquiry_run(struct mesh *mesh, const char *stack, const GPtrArray *partners,
                             const GPtrArray *job);
 void inquiry_destroy(struct inquiry *inquiry);

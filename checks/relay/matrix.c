@@ -34,7 +34,7 @@ static void test_rows(struct mesh *mesh, const GPtrArray *nodes, guint first, co
         else
             survey_ask(mesh, &question, nodes->pdata[i], peers, flights);
     }
-    survey_collect(flights, g_get_monotonic_time() + question.patience + 2 * MESH_PATIENCE, edges);
+    survey_collect(flights, g_get_monotonic_time() + question.patience + 2 * CALL_PATIENCE, edges);
 }
 
 static json_t *link_to_json(const struct edge *edge)

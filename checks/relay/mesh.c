@@ -187,26 +187,10 @@ json_t *mesh_profile(struct mesh *mesh)
 
 struct channel *mesh_call(struct mesh *mesh, const char *peer, json_t *request, GError **error)
 {
-    g_autoptr(json_t) body = request;
-    g_autofree char *self = roster_self(mesh->site->roster);
-    g_autofree char *where = roster_address(mesh->site->roster, peer);
-    g_auto(GStrv) addresses =
-        resolver_lookup(mesh->resolver, where, g_get_monotonic_time() + MESH_PATIENCE, error);
-    int64_t deadline = g_get_monotonic_time() + MESH_PATIENCE;
-    g_autoptr(Channel) channel = NULL;
+    struct directory directory = {mesh->site->roster, mesh->resolver,
+                                  (uint16_t)mesh->site->config->peer_port};
 
-    if (!addresses)
-        return NULL;
-    if (address_is_loopback(*addresses) && !address_is_loopback(where)) {
-        g_set_error(error, RESOLVER_ERROR, RESOLVER_NO_SUCH_NAME, "%s resolves to %s", where,
-                    *addresses);
-        return NULL;
-    }
-    channel = channel_dial(addresses, (uint16_t)mesh->site->config->peer_port, self, peer, deadline,
-                           error);
-    if (!channel || !channel_send(channel, g_steal_pointer(&body), deadline + MESH_PATIENCE, error))
-        return NULL;
-    return g_steal_pointer(&channel);
+    return call_peer(directory, peer, request, error);
 }
 
 json_t *mesh_ask(struct mesh *mesh, const char *peer, json_t *request, int64_t patience,

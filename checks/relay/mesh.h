@@ -16,17 +16,12 @@
 
 #include "checks/checker.h"
 #include "common/flight.h"
-#include "common/peer/channel.h"
-#include "common/peer/resolver.h"
-#include "common/quantity.h"
-
-/* Long enough for the kernel to send a lost SYN again. */
-#define MESH_PATIENCE (1200 * MILLISECOND)
+#include "common/peer/call.h"
 
 /* What a daemon gets for an answer that takes it no time. */
 #define MESH_REPLY_PATIENCE (2500 * MILLISECOND)
 
-#define MESH_SERVICES 6
+#define MESH_SERVICES 8
 
 struct mesh {
     const struct site *site;

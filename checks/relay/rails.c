@@ -221,6 +221,6 @@ bool rails_serve(struct mesh *mesh, struct channel *channel, const json_t *reque
     }
     helper = start(mesh, wanted, error);
     return helper
-           && duet_follow(channel, helper, g_get_monotonic_time() + PATIENCE + MESH_PATIENCE,
+           && duet_follow(channel, helper, g_get_monotonic_time() + PATIENCE + CALL_PATIENCE,
                           error);
 }

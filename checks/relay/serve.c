@@ -8,14 +8,21 @@
 #include "checks/relay/rails.h"
 #include "checks/relay/survey.h"
 
+static bool inform(struct mesh *mesh, struct channel *channel, const json_t *request, GError **error)
+{
+    return channel_send(channel, mesh->site->inform(mesh->site->data, request),
+                        g_get_monotonic_time() + MESH_REPLY_PATIENCE, error);
+}
+
 static const struct service {
     const char *type;
     bool (*serve)(struct mesh *mesh, struct channel *channel, const json_t *request,
                   GError **error);
     int most; /* at a time */
+    bool public;
 } services[MESH_SERVICES] = {
     {"link", link_serve, 128},     {"rails", rails_serve, 32},   {"pair", pair_serve, 8},
-    {"witness", survey_serve, 32}, {"findings", poll_serve, 32}, {"floor", floor_serve, 16},
+    {"witness", survey_serve, 32}, {"findings", poll_serve, 32}, {"floor", floor_serve, 16}, {"status", inform, 8, true}, {"history", inform, 4, true},
 };
 
 static void dispatch(struct mesh *mesh, struct channel *channel, const json_t *request,
@@ -24,6 +31,11 @@ static void dispatch(struct mesh *mesh, struct channel *channel, const json_t *r
     for (size_t i = 0; i < G_N_ELEMENTS(services); i++) {
         if (!member_is(request, "type", services[i].type))
             continue;
+        if (channel_is_guest(channel) && !services[i].public) {
+            g_set_error(error, CHANNEL_ERROR, CHANNEL_FAILED,
+                        "a user may not speak for a daemon; run this as root");
+            return;
+        }
         if (g_atomic_int_add(&mesh->serving[i], 1) < services[i].most)
             services[i].serve(mesh, channel, request, error);
         else
@@ -39,8 +51,10 @@ void serve_peer(struct mesh *mesh, int fd, const GString *line)
     g_autofree char *self = roster_self(mesh->site->roster);
     g_autoptr(Channel) channel = channel_accept(fd, line, self);
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) request = channel_receive(channel, 0, &error);
+    g_autoptr(json_t) request = NULL;
 
+    channel_admit_guests(channel);
+    request = channel_receive(channel, 0, &error);
     if (request)
         dispatch(mesh, channel, request, &error);
     if (error)

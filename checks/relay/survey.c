@@ -72,7 +72,7 @@ void survey_test(struct mesh *mesh, const struct question *question, const GPtrA
 static void *ask(void *data)
 {
     struct errand *errand = data;
-    int64_t patience = member_number(errand->request, "patience_ms") * MILLISECOND + MESH_PATIENCE;
+    int64_t patience = member_number(errand->request, "patience_ms") * MILLISECOND + CALL_PATIENCE;
     g_autoptr(json_t) answer =
         mesh_ask(errand->mesh, errand->peer, g_steal_pointer(&errand->request), patience, NULL);
     GPtrArray *edges = edges_new();

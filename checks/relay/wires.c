@@ -283,7 +283,7 @@ void wires_dial(struct wires *wires, const json_t *invitation, const struct path
                        sizeof(struct linger));
     }
     wires->dialled = count;
-    deadline = g_get_monotonic_time() + MESH_PATIENCE;
+    deadline = g_get_monotonic_time() + CALL_PATIENCE;
     do
         turn(wires, -1, deadline);
     while (is_dialling(wires) && g_get_monotonic_time() < deadline);

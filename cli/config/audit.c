@@ -14,7 +14,7 @@ static const struct finding_kind no_munge = {
     "config.no-munge", STATUS_WARN, OWNER_NODE,
     "run munged, with the same key on every node, or set `relay: false`"};
 static const struct finding_kind no_slurm = {"config.no-slurm", STATUS_UNKNOWN, OWNER_UNKNOWN,
-                                             "run this on a compute node, or set SLURM_CONF"};
+                                             "run this on a compute node, or set SLURM_CONF or LSF_ENVDIR"};
 static const struct finding_kind unmatched = {"config.unmatched", STATUS_WARN, OWNER_STACK,
                                               "correct the spelling, or remove it"};
 static const struct finding_kind overruled = {
@@ -81,7 +81,7 @@ static void audit_hosts(GPtrArray *findings, const char *what, guint index, cons
         return;
     list = hostlist_fold(strangers);
     summary = g_strdup_printf("%s %u: hosts %s matches no node", what, index + 1, list);
-    audit_add(findings, &unmatched, summary, hosts, "names that slurm.conf gives as NodeName");
+    audit_add(findings, &unmatched, summary, hosts, "names that the scheduler has");
 }
 
 static bool can_drain(const struct rule *rule)
@@ -132,13 +132,14 @@ static void audit_rules(GPtrArray *findings, const struct config *config,
     }
 }
 
-GPtrArray *audit_run(const struct config *config)
+GPtrArray *audit_run(const struct site *site)
 {
+    const struct config *config = site->config;
     GPtrArray *findings = findings_new();
     g_autoptr(GError) error = NULL;
-    g_autoptr(SlurmConf) conf = slurm_conf_load(&error);
-    g_autoptr(GPtrArray) members = conf ? slurm_conf_members(conf) : NULL;
-    g_autoptr(GHashTable) nodes = conf ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
+    g_autoptr(SlurmConf) conf = config->lsf ? NULL : slurm_conf_load(NULL);
+    g_autoptr(GPtrArray) members = site->scheduler->list_members(&error);
+    g_autoptr(GHashTable) nodes = members ? g_hash_table_new(g_str_hash, g_str_equal) : NULL;
 
     audit_add(findings, &valid, "the config loads", "no error", "a valid file, or none");
     for (guint i = 0; members && i < members->len; i++)
@@ -148,10 +149,12 @@ GPtrArray *audit_run(const struct config *config)
         audit_hosts(findings, "group", i, config->groups->pdata[i], nodes);
     if (config->relay)
         audit_munge(findings);
-    if (conf)
+    if (!members)
+        audit_add(findings, &no_slurm, "the scheduler's set-up was not checked", error->message,
+                  "a slurm.conf, or LSF's lsf.cluster file");
+    else if (conf)
         audit_slurm(findings, config, conf);
     else
-        audit_add(findings, &no_slurm, "Slurm's set-up was not checked", error->message,
-                  "a slurm.conf");
+        audit_lsf(findings, site);
     return findings;
 }

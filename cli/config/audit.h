@@ -1,18 +1,21 @@
-/* audit.h - look for mistakes in how mpivet and Slurm are set up; changes nothing */
+/* audit.h - look for mistakes in how mpivet and its scheduler are set up; changes nothing */
 #ifndef CLI_CONFIG_AUDIT_H
 #define CLI_CONFIG_AUDIT_H
 
-#include "common/config.h"
-#include "common/finding.h"
+#include "checks/check.h"
+#include "sched/sched.h"
 #include "sched/slurm_conf.h"
 
 /* Of the checks' findings that do not pass, ending with NULL. The build gathers them. */
 extern const char *const finding_ids[];
 
-GPtrArray *audit_run(const struct config *config);
+GPtrArray *audit_run(const struct site *site);
 
 /* The part on how Slurm calls mpivet. */
 void audit_slurm(GPtrArray *findings, const struct config *config, const struct slurm_conf *conf);
+
+/* The same for LSF. */
+void audit_lsf(GPtrArray *findings, const struct site *site);
 
 /* Adds a finding, with what was observed and expected. */
 void audit_add(GPtrArray *findings, const struct finding_kind *kind, const char *summary,

@@ -104,7 +104,8 @@ static bool reaches_all(const struct job_step *step, const struct launch *launch
 {
     if (step->heterogeneous || launch->starter == STARTER_SRUN)
         return false;
-    if (launch->starter == STARTER_PROXY)
+    /* Under LSF, mpirun may reach other hosts by ssh, which takes no variables along. */
+    if (launch->starter == STARTER_PROXY || step->place == PLACE_LSF)
         return step->one_node_job;
     if (step->place == PLACE_SRUN)
         return hostlist_find(step->job_nodes, member_text(step->bulletin, "node")) >= 0;
@@ -172,8 +173,8 @@ static void announce_workaround(struct job_step *step, const struct launch *laun
 
     if (list && reason)
         say(step, scope_of(step, launch), "applied",
-            "set%s, which a proof showed to cure this: %s. --mpivet=off leaves a job as it is",
-            list, reason);
+            "set%s, which a proof showed to cure this: %s. %s=off leaves a job as it is", list,
+            reason, step->place == PLACE_LSF ? STEP_MODE : "--mpivet");
 }
 
 static char *as_commands(char **settings)

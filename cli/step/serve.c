@@ -54,16 +54,28 @@ static enum mode mode_of(const struct job_step *step, char **facts)
                : MODE_WARN;
 }
 
-static void take_facts(struct job_step *step, char **facts, char **env)
+/* LSB_MCPU_HOSTS is "HOST SLOTS HOST SLOTS ...". Only whether there are several matters. */
+static void take_lsf_facts(struct job_step *step, char **env)
+{
+    g_autofree char *list = g_strstrip(g_strdup(text_of(env, "LSB_MCPU_HOSTS")));
+    g_auto(GStrv) words = g_strsplit(list, " ", 3);
+
+    step->place = PLACE_LSF;
+    step->job = text_of(env, "LSB_JOBID");
+    step->node = config_host_name();
+    step->job_nodes = hostlist_new();
+    step->one_node_job = g_strv_length(words) == 2;
+    step->leads = true;
+}
+
+static void take_slurm_facts(struct job_step *step, char **facts, char **env)
 {
     const char *place = text_of(facts, "place");
 
     step->place = strcmp(place, "srun") == 0    ? PLACE_SRUN
                   : strcmp(place, "batch") == 0 ? PLACE_BATCH
                                                 : PLACE_TASK;
-    step->mode = mode_of(step, facts);
     step->job = text_of(env, "SLURM_JOB_ID");
-    step->id = text_of(facts, "step");
     step->node = text_of(env, "SLURMD_NODENAME");
     step->job_nodes = hostlist_expand(text_of(env, "SLURM_JOB_NODELIST"), NULL);
     step->job_nodes = step->job_nodes ? step->job_nodes : hostlist_new();
@@ -100,7 +112,12 @@ int job_step_serve(const char *socket_path)
 
     if (length == STEP_MAX_INPUT || !step.argv[0])
         errx(EX_USAGE, "stdin is not a job step of under %d MiB", STEP_MAX_INPUT >> 20);
-    take_facts(&step, facts, env);
+    step.mode = mode_of(&step, facts);
+    step.id = text_of(facts, "step");
+    if (strcmp(text_of(facts, "place"), "lsf") == 0)
+        take_lsf_facts(&step, env);
+    else
+        take_slurm_facts(&step, facts, env);
     job_step_examine(&step);
     job_step_take_floor(&step);
     answer(&step);

@@ -7,6 +7,7 @@
 enum place {
     PLACE_TASK,  /* on one of the step's nodes, before its tasks */
     PLACE_BATCH, /* before the job's script */
+    PLACE_LSF,   /* before an LSF job's command, which is all that is ever seen of it */
     PLACE_SRUN,  /* in the srun of a step on several nodes; only sets variables */
 };
 

@@ -24,6 +24,7 @@ struct channel {
     char nonce[CHANNEL_TOKEN_SIZE];
     json_int_t sent, received;
     GString *input;
+    bool admits_guests, is_guest;
 };
 
 G_GNUC_PRINTF(2, 3) static bool fail(GError **error, const char *format, ...)
@@ -212,7 +213,7 @@ static const char *cause_of(munge_err_t result)
     }
 }
 
-static json_t *decode(const struct channel *channel, const char *line, GError **error)
+static json_t *decode(struct channel *channel, const char *line, GError **error)
 {
     g_autofree void *payload = NULL;
     int length = 0;
@@ -220,9 +221,10 @@ static json_t *decode(const struct channel *channel, const char *line, GError **
     munge_err_t result = munge_decode(line, NULL, &payload, &length, &uid, NULL);
     json_t *message = NULL;
 
+    channel->is_guest = uid != 0 && uid != geteuid();
     if (result != EMUNGE_SUCCESS)
         fail(error, "%s (%s, on %s)", cause_of(result), munge_strerror(result), channel->self);
-    else if (uid != 0 && uid != geteuid())
+    else if (channel->is_guest && !(channel->admits_guests && channel->received == 0))
         fail(error, "uid %u may not speak for a daemon; run this as root", uid);
     else if (!payload || !(message = json_loadb(payload, (size_t)length, 0, NULL)))
         fail(error, "the message is not JSON");
@@ -264,6 +266,16 @@ json_t *channel_receive(struct channel *channel, int64_t deadline, GError **erro
     return message && is_for_us(channel, message, error)
                ? json_incref(json_object_get(message, "body"))
                : NULL;
+}
+
+void channel_admit_guests(struct channel *channel)
+{
+    channel->admits_guests = true;
+}
+
+bool channel_is_guest(const struct channel *channel)
+{
+    return channel->is_guest;
 }
 
 const char *channel_peer(const struct channel *channel)

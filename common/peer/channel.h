@@ -17,6 +17,7 @@
 #include "common/json.h"
 
 #define CHANNEL_MAX_LINE 131072
+#define CHANNEL_MAX_BODY 90000 /* that fits such a line */
 
 /* Packets this small get through a path whose MTU is wrong, which can then be reported. */
 #define CHANNEL_SEGMENT 1000
@@ -40,6 +41,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Channel, channel_destroy)
 
 /* Takes over `body`. */
 bool channel_send(struct channel *channel, json_t *body, int64_t deadline, GError **error);
+
+/* Lets any user's first message through, for the caller to ask channel_is_guest of. */
+void channel_admit_guests(struct channel *channel);
+bool channel_is_guest(const struct channel *channel);
 
 /* The body of the next message, which only root or our own account can have sent. */
 json_t *channel_receive(struct channel *channel, int64_t deadline, GError **error);

@@ -125,6 +125,17 @@ static char *look_up(struct roster *roster, const char *name, bool address)
     return found;
 }
 
+GPtrArray *roster_names(struct roster *roster)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+
+    g_mutex_lock(&roster->lock);
+    for (guint i = 0; i < roster->members->len; i++)
+        g_ptr_array_add(names, g_strdup(((struct member *)roster->members->pdata[i])->name));
+    g_mutex_unlock(&roster->lock);
+    return names;
+}
+
 bool roster_has(struct roster *roster, const char *name)
 {
     bool found = false;

@@ -31,6 +31,7 @@ char *roster_self(struct roster *roster);
 /* Whether that name is more than a guess from the host name. */
 bool roster_is_certain(struct roster *roster);
 
+GPtrArray *roster_names(struct roster *roster);
 bool roster_has(struct roster *roster, const char *name);
 
 /* Both are `name` itself for a node that the roster does not have. */

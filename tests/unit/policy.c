@@ -202,7 +202,7 @@ TEST(the_drain_budget_is_the_larger_of_two_nodes_and_two_percent)
 TEST(a_job_that_has_done_work_is_never_requeued)
 {
     g_autoptr(Config) config = load("");
-    struct slurm_job job = {.batch = true, .requeue = true, .starting = true};
+    struct sched_job job = {.batch = true, .requeue = true, .starting = true};
 
     assert_null(placement_why_job_stays(config, &job));
     job.starting = false;

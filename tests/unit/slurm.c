@@ -28,7 +28,7 @@ TEST(only_a_node_in_a_known_state_with_no_reason_is_ordinary)
                                                 " NodeAddr=x NodeHostName=h.site\n   %s\n\n",
                                                 cases[i].lines);
         g_autoptr(GPtrArray) nodes = slurm_parse_nodes(text);
-        const struct slurm_node *node = nodes->pdata[1];
+        const struct sched_node *node = nodes->pdata[1];
 
         assert_int_equal(nodes->len, 2);
         assert_string_equal(node->host, "h");
@@ -44,8 +44,8 @@ TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_component)
         "22|2|1|N/A|N/A|1|1|0|RUNNING|0:00|p|n1||(null)|0|(null)\n"
         "2|2|7|N/A|N/A|1|1|1|RUNNING|10:00|p|n[1-2]|n1|(null)|0|a|b\nc; mpivet: requeue 2 of 3\n"
         "4|4|N/A|3|1|0|0|0|COMPLETING|0:01|p|n1||(null)|0|(null)\n";
-    g_autoptr(SlurmJob) task = slurm_parse_job(rows, 2);
-    g_autoptr(SlurmJob) part = slurm_parse_job(rows, 4);
+    g_autoptr(SchedJob) task = slurm_parse_job(rows, 2);
+    g_autoptr(SchedJob) part = slurm_parse_job(rows, 4);
 
     assert_string_equal(task->address, "2_7");
     assert_string_equal(task->admin_comment, "a|b\nc; mpivet: requeue 2 of 3");
@@ -109,9 +109,9 @@ TEST(every_state_and_flag_that_slurm_can_print_is_known_or_left_alone)
         g_autoptr(GPtrArray) plain = parse_state(words, "");
         g_autoptr(GPtrArray) drained =
             parse_state(with_drain, "   Reason=mpivet: x (a.b) [root@now]\n");
-        const struct slurm_node *node = drained->pdata[0];
+        const struct sched_node *node = drained->pdata[0];
 
-        assert_int_equal(((struct slurm_node *)plain->pdata[0])->ordinary, known);
+        assert_int_equal(((struct sched_node *)plain->pdata[0])->ordinary, known);
         assert_true(node->out && node->drained_by_us && !node->ordinary);
         assert_int_equal(node->only_drained, known);
     }
@@ -119,7 +119,7 @@ TEST(every_state_and_flag_that_slurm_can_print_is_known_or_left_alone)
 
 TEST(steering_keeps_a_nodes_own_weight_and_gives_it_back)
 {
-    struct slurm_node node = {.weight = 7};
+    struct sched_node node = {.weight = 7};
     struct node_update update = marks_update(&node, MARK "x", true);
 
     assert_true(update.reweigh && update.weight == MARKS_STEERING + 7);
@@ -131,7 +131,7 @@ TEST(steering_keeps_a_nodes_own_weight_and_gives_it_back)
                  || marks_update(&node, NULL, false).reweigh);
 }
 
-static const char *choose(struct slurm_job job, const char *spare)
+static const char *choose(struct sched_job job, const char *spare)
 {
     static const char usual[] = "   CPUAlloc=0 CPUTot=4\n   AvailableFeatures=ib\n   Gres=gpu:2\n"
                                 "   RealMemory=100\n   State=IDLE Weight=1\n   Partitions=p,q\n";
@@ -155,13 +155,13 @@ TEST(a_job_is_kept_off_a_node_only_if_another_can_stand_in)
                                         "   Partitions=p\n",
                                         "   State=IDLE Weight=4100000001\n"};
 
-    assert_string_equal(choose((struct slurm_job){0}, ""), "b");
-    assert_string_equal(choose((struct slurm_job){.required = "b"}, ""), "a");
-    assert_null(choose((struct slurm_job){.required = "a,b"}, ""));
-    assert_null(choose((struct slurm_job){.excluded = "c"}, ""));
-    assert_null(choose((struct slurm_job){.confined = true}, ""));
+    assert_string_equal(choose((struct sched_job){0}, ""), "b");
+    assert_string_equal(choose((struct sched_job){.required = "b"}, ""), "a");
+    assert_null(choose((struct sched_job){.required = "a,b"}, ""));
+    assert_null(choose((struct sched_job){.excluded = "c"}, ""));
+    assert_null(choose((struct sched_job){.confined = true}, ""));
     for (size_t i = 0; i < G_N_ELEMENTS(unfit); i++)
-        assert_null(choose((struct slurm_job){0}, unfit[i]));
+        assert_null(choose((struct sched_job){0}, unfit[i]));
 }
 
 TEST(slurm_conf_gives_names_addresses_and_partitions_through_includes)

@@ -1,0 +1,82 @@
+/* audit_lsf.c - look for mistakes in how LSF calls mpivet, and mpivet LSF; changes nothing */
+#include <string.h>
+
+#include "cli/config/audit.h"
+#include "common/hostlist.h"
+#include "common/quantity.h"
+#include "sched/lsf.h"
+
+#define PATIENCE (20 * SECOND)
+
+static const struct finding_kind connected = {"config.connected", STATUS_PASS};
+static const struct finding_kind refused = {
+    "config.lsf-refused", STATUS_FAIL, OWNER_STACK,
+    "set lsf_admin, and put LSF's PATH and LSF_ENVDIR in /etc/default/mpivetd"};
+static const struct finding_kind not_admin = {
+    "config.lsf-admin", STATUS_FAIL, OWNER_STACK,
+    "set lsf_admin to an account under ClusterAdmins in lsf.cluster"};
+static const struct finding_kind unlisted = {
+    "config.lsf-host", STATUS_WARN, OWNER_NODE, "add this host to the Host section of lsf.cluster"};
+static const struct finding_kind not_connected = {
+    "config.not-connected", STATUS_FAIL, OWNER_STACK,
+    "add the lines of share/doc/mpivet/lsb.queues to the queues, and run badmin reconfig"};
+static const struct finding_kind first_host = {"config.lsf-first-host", STATUS_WARN, OWNER_STACK,
+                                               "use HOST_PRE_EXEC instead of PRE_EXEC"};
+
+static void audit_admin(GPtrArray *findings, const char *admin)
+{
+    g_autofree char *text = lsf_read_cluster(NULL);
+    g_autofree char *name = g_regex_escape_string(admin ? admin : "", -1);
+    g_autofree char *pattern = g_strdup_printf("^\\s*(?i:administrators)\\s*=(.*\\s)?%s(\\s|$)", name);
+
+    if (!admin || !text || !g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
+        audit_add(findings, &not_admin, "lsf_admin is not an administrator, so no host can be closed",
+                  admin ? admin : "it is not set", "one of the Administrators of lsf.cluster");
+}
+
+/* In `bqueues -l`, each queue starts with "QUEUE: NAME". */
+static void audit_queues(GPtrArray *findings, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GPtrArray) on_all = hostlist_new();
+    g_autoptr(GPtrArray) on_first = hostlist_new();
+    g_autofree char *all = NULL;
+    g_autofree char *first = NULL;
+    const char *queue = "";
+
+    for (size_t i = 0; lines[i]; i++) {
+        const char *line = g_strstrip(lines[i]);
+
+        if (g_str_has_prefix(line, "QUEUE: "))
+            queue = line + strlen("QUEUE: ");
+        else if (strstr(line, "PRE_EXEC") && strstr(line, "lsf-preexec"))
+            hostlist_add(g_str_has_prefix(line, "HOST_") ? on_all : on_first, queue);
+    }
+    all = hostlist_fold(on_all);
+    first = hostlist_fold(on_first);
+    if (on_first->len)
+        audit_add(findings, &first_host, "some queues check only a job's first host", first,
+                  "HOST_PRE_EXEC");
+    if (on_all->len || !on_first->len)
+        audit_add(findings, on_all->len ? &connected : &not_connected,
+                  on_all->len ? "LSF runs the gate" : "no queue runs the gate",
+                  on_all->len ? all : "no lsf-preexec in bqueues -l", "HOST_PRE_EXEC in a queue");
+}
+
+void audit_lsf(GPtrArray *findings, const struct site *site)
+{
+    g_autofree char *self = roster_self(site->roster);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *queues = lsf_run(site->scheduler, (const char *[]){"bqueues", "-l", NULL},
+                                      g_get_monotonic_time() + PATIENCE, &error);
+
+    audit_admin(findings, site->config->lsf_admin);
+    if (!roster_has(site->roster, self))
+        audit_add(findings, &unlisted, "this host's links are never tested", self,
+                  "a host that lsf.cluster lists");
+    if (queues)
+        audit_queues(findings, queues);
+    else
+        audit_add(findings, &refused, "LSF's commands do not work", error->message,
+                  "an answer from bqueues");
+}

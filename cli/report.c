@@ -1,0 +1,96 @@
+/* report.c - mpivet report: the cluster on one HTML page */
+#include <err.h>
+#include <stdio.h>
+#include <sysexits.h>
+#include <time.h>
+
+#include "cli/canvass.h"
+#include "cli/fold.h"
+#include "cli/report/page.h"
+#include "common/text.h"
+
+#define ENTRIES_PER_NODE 40
+
+/* Nodes that gave no status are not waited for a second time. */
+static void add_histories(json_t *reports, const struct scope *scope, int64_t since)
+{
+    g_autoptr(GPtrArray) names = hostlist_new();
+    g_autoptr(json_t) histories = NULL;
+    g_autofree char *list = NULL;
+    json_t *report = NULL;
+    size_t next = 0;
+    size_t index = 0;
+
+    json_array_foreach (reports, index, report) {
+        if (!report_is_silence(report))
+            g_ptr_array_add(names, g_strdup(member_text(report, "node")));
+    }
+    if (names->len == 0)
+        return;
+    g_ptr_array_add(names, NULL);
+    list = g_strjoinv(",", (char **)names->pdata);
+    histories = canvass(&(struct scope){list, FALSE, scope->config_path},
+                        json_pack("{s:s, s:I, s:i}", "type", "history", "since", (json_int_t)since, "limit",
+                                  ENTRIES_PER_NODE));
+    json_array_foreach (reports, index, report) {
+        if (!report_is_silence(report))
+            json_object_set(report, "entries", json_object_get(json_array_get(histories, next++), "entries"));
+    }
+}
+
+static json_t *take_survey(struct scope *scope, const char *since)
+{
+    int64_t start = command_parse_time("--since", since ? since : "7d");
+    json_t *reports = NULL;
+
+    scope->all = !scope->hosts;
+    reports = canvass_status(scope);
+    add_histories(reports, scope, start);
+    return json_pack("{s:i, s:I, s:o}", "schema", 1, "time", (json_int_t)time(NULL), "nodes", reports);
+}
+
+static json_t *load_survey(const char *path)
+{
+    json_error_t error;
+    json_t *survey = json_load_file(path, 0, &error);
+
+    if (!json_is_array(json_object_get(survey, "nodes")))
+        errx(EX_USAGE, "%s is not what `mpivet report --json` prints: %s", text_line(path, 200),
+             survey ? "it has no nodes" : text_line(error.text, 200));
+    return survey;
+}
+
+static int run(int argc, char **argv)
+{
+    struct scope scope = {NULL};
+    g_autofree char *output = NULL;
+    g_autofree char *since = NULL;
+    g_autofree char *from = NULL;
+    gboolean json = FALSE;
+    const GOptionEntry entries[] = {
+        COMMAND_JSON_OPTION(&json),
+        SCOPE_OPTIONS(&scope),
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write FILE, not stdout", "FILE"},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since, "Start the timeline then, not 7d ago", "TIME"},
+        {"from", 0, 0, G_OPTION_ARG_FILENAME, &from, "Use what --json once printed", "FILE"},
+        {NULL},
+    };
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(json_t) survey = NULL;
+    g_autofree char *dump = NULL;
+    FILE *file = NULL;
+
+    command_parse(&report_command, entries, argc, argv);
+    survey = from ? load_survey(from) : take_survey(&scope, since);
+    dump = json ? json_dumps(survey, JSON_COMPACT) : NULL;
+    if (dump)
+        g_string_printf(text, "%s\n", dump);
+    else
+        page_write(text, survey);
+    file = output ? fopen(output, "we") : stdout;
+    if (!file || fputs(text->str, file) < 0 || fclose(file) != 0)
+        err(EX_IOERR, "cannot write %s", output ? text_line(output, 200) : "the report");
+    return 0;
+}
+
+const struct command report_command = {"report", NULL, "Print the cluster as one HTML page", run};

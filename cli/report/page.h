@@ -1,0 +1,20 @@
+/* page.h - a cluster's status and history as one HTML page that needs no script or other file */
+#ifndef CLI_REPORT_PAGE_H
+#define CLI_REPORT_PAGE_H
+
+#include "common/finding.h"
+
+/* `survey` has "time" and "nodes": status reports, each with its history's "entries". */
+void page_write(GString *page, const json_t *survey);
+
+/* The parts. */
+void page_add_links(GString *page, const json_t *nodes);
+void page_add_timeline(GString *page, const json_t *survey);
+
+/* As g_string_append_printf, with every argument escaped. */
+void page_add(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The object's status, as one of the page's own classes. */
+const char *page_class(const json_t *object);
+
+#endif

@@ -1,0 +1,44 @@
+/* history.h - what a node's daemon found and did, in SQLite
+ *
+ * An entry is one visit:
+ *
+ *   {"time", "event", "job", "status", "ms", "action", "job_action",
+ *    "findings": [{"id", "status", "owner", "stack", "summary", "observed", "peers"}, ...]}
+ *
+ * `findings` has those that neither pass nor are skipped. Most visits find what the last one did, so
+ * they share a *state*. A visit is *notable* if it changed the state, touched a job or was missed.
+ */
+#ifndef COMMON_HISTORY_H
+#define COMMON_HISTORY_H
+
+#include <stdint.h>
+
+#include "common/json.h"
+
+#define HISTORY_ERROR g_quark_from_static_string("mpivet-history")
+enum { HISTORY_FAILED, HISTORY_CORRUPT };
+
+#define HISTORY_MAX_ENTRIES 1000
+
+/* For one thread at a time. */
+struct history;
+
+/* To read, with `max_size` 0; else to write too, creating the file for its owner alone. */
+struct history *history_open(const char *path, uint64_t max_size, GError **error);
+void history_close(struct history *history);
+
+typedef struct history History;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_close)
+
+/* An entry of the event "round" is kept only if it is notable. The oldest make room. */
+bool history_append(struct history *history, const json_t *entry, GError **error);
+
+/* `query` may have "since" and "until" in Unix seconds, "job", "check", "limit", and "passes" for
+ * more than the notable entries. The answer has the newest "entries" that match, oldest first, and
+ * the "failures" of that time: {"id", "stack", "count", "last"}, counting each time that one began. */
+json_t *history_query(struct history *history, const json_t *query, GError **error);
+
+/* The same in the file at `path`. On failure the answer is {"error": TEXT}. */
+json_t *history_consult(const char *path, const json_t *query);
+
+#endif

@@ -1,0 +1,96 @@
+/* sched.c - choose the scheduler, and what all of them share */
+#include "sched/sched.h"
+
+#include <string.h>
+
+#include "common/spawn.h"
+#include "sched/lsf.h"
+#include "sched/slurm.h"
+
+/* The config names the scheduler, which names the node, whose groups are in the config. */
+bool cluster_open(struct cluster *cluster, const char *path, const char *node, bool guarded,
+                  GError **error)
+{
+    g_autofree char *guess = node ? g_strdup(node) : config_host_name();
+    g_autofree char *self = NULL;
+    GPtrArray *members = NULL;
+
+    cluster->config = config_load(path, guess, guarded, error);
+    if (!cluster->config)
+        return false;
+    cluster->scheduler =
+        cluster->config->lsf ? lsf_create(cluster->config->lsf_admin) : slurm_create();
+    cluster->roster = roster_create(node);
+    members = cluster->scheduler->list_members(NULL);
+    if (members)
+        roster_set_members(cluster->roster, members);
+    self = roster_self(cluster->roster);
+    if (strcmp(self, guess) != 0 && cluster->config->groups->len > 0) {
+        config_destroy(cluster->config);
+        cluster->config = config_load(path, self, guarded, error);
+    }
+    return cluster->config != NULL;
+}
+
+static char **keep(char **env, const char *const *names)
+{
+    for (; *names; names++) {
+        if (g_getenv(*names))
+            env = g_environ_setenv(env, *names, g_getenv(*names), TRUE);
+    }
+    return env;
+}
+
+char *sched_run(const char *const *argv, const char *const *kept, int64_t deadline, GError **error)
+{
+    g_auto(GStrv) env =
+        keep(keep(g_new0(char *, 1), (const char *[]){"PATH", "LD_LIBRARY_PATH", NULL}), kept);
+
+    return spawn_output((char **)argv, env, deadline, error);
+}
+
+static void node_destroy(void *data)
+{
+    struct sched_node *node = data;
+
+    g_free(node->name);
+    g_free(node->host);
+    g_free(node->reason);
+    g_free(node->partitions);
+    g_free(node->features);
+    g_free(node->gres);
+    for (size_t i = 0; i < NOTE_COUNT; i++)
+        g_free(node->notes[i]);
+    g_free(node);
+}
+
+GPtrArray *sched_nodes_new(void)
+{
+    return g_ptr_array_new_with_free_func(node_destroy);
+}
+
+void sched_job_destroy(struct sched_job *job)
+{
+    if (!job)
+        return;
+    g_free(job->user);
+    g_free(job->address);
+    g_free(job->whole);
+    g_free(job->admin_comment);
+    g_free(job->partition);
+    g_free(job->nodes);
+    g_free(job->required);
+    g_free(job->excluded);
+    g_free(job);
+}
+
+unsigned sched_count_requeues(const char *text)
+{
+    guint64 most = 0;
+
+    while ((text = strstr(text, REQUEUE_NOTE))) {
+        text += strlen(REQUEUE_NOTE);
+        most = MAX(most, g_ascii_strtoull(text, NULL, 10));
+    }
+    return (unsigned)MIN(most, G_MAXINT);
+}

@@ -1,0 +1,142 @@
+/* sched.h - what mpivet asks of a scheduler, which it reaches through commands found on PATH
+ *
+ * Every call ends by its deadline. One that failed may still take effect later.
+ */
+#ifndef SCHED_SCHED_H
+#define SCHED_SCHED_H
+
+#include "common/config.h"
+#include "common/peer/roster.h"
+
+/* What starts every text that mpivet writes, and tells it from anyone else's. */
+#define MARK "mpivet: "
+#define CLAIM MARK "about to drain: "
+#define REQUEUE_NOTE MARK "requeue "
+
+/* The fields that can hold a flag, in order of preference. */
+enum note { NOTE_COMMENT, NOTE_EXTRA, NOTE_COUNT };
+
+/* A text that the scheduler does not have is NULL. */
+struct sched_node {
+    char *name;
+    char *host;
+    char *reason;
+    char *notes[NOTE_COUNT];
+    char *partitions; /* joined by commas */
+    char *features, *gres;
+    uint64_t cpus, memory;
+    uint64_t weight;
+    bool out; /* drained, draining, down or failing: it takes no new jobs */
+    bool empty; /* it is known to have no job */
+    bool drained_by_us;
+    bool ordinary;     /* in service, in a state that we understand, with nobody's reason on it */
+    bool only_drained; /* it would be in such a state but for a drain */
+};
+
+struct sched_job {
+    char *user;    /* only where a job's own word must be confirmed */
+    char *address; /* names this job and no other task or component */
+    char *whole;   /* the same, or the heterogeneous job that this is a component of */
+    char *admin_comment;
+    char *partition;
+    char *nodes, *required, *excluded; /* host lists */
+    bool batch;
+    bool requeue;
+    bool running;
+    bool starting; /* so that a requeue loses no work */
+    bool confined; /* by more than its partition: a reservation, contiguity or other components */
+    unsigned our_requeues;
+};
+
+/* What is NULL or 0 is left alone. */
+struct node_update {
+    const char *reason; /* drains */
+    bool undrain;
+    const char *notes[NOTE_COUNT]; /* "" clears */
+    bool reweigh;
+    uint64_t weight;
+};
+
+/* `index` is that of an element of an LSF array, or 0. */
+struct job_id {
+    uint32_t number, index;
+};
+
+/* It lives as long as the process, and is safe in any thread. */
+struct scheduler {
+    const char *name;
+
+    /* Its hooks run as the job's user, so what they send is only a hint. The hook's exit status is
+     * then what requeues a job, and there is no `requeue`. */
+    bool hooks_are_users;
+
+    /* Notes and weights are kept by each daemon, and no other node can see them. */
+    bool marks_are_local;
+
+    /* These two read files, and may block. A list of struct member, and the partitions of `node`.
+     */
+    GPtrArray *(*list_members)(GError **error);
+    GPtrArray *(*list_partitions)(const char *node); /* optional */
+
+    /* A list of struct sched_node: the one called `name`, or all with NULL. */
+    GPtrArray *(*load_nodes)(struct scheduler *self, const char *name, int64_t deadline,
+                             GError **error);
+    bool (*update_nodes)(struct scheduler *self, const char *names, const struct node_update *update,
+                         int64_t deadline, GError **error);
+
+    /* Whether nothing of a user's can be running on `node`, on which `job`, or 0, is starting. */
+    bool (*is_idle)(struct scheduler *self, const char *node, uint32_t job, int64_t deadline);
+
+    struct sched_job *(*load_job)(struct scheduler *self, struct job_id id, int64_t deadline,
+                                  GError **error);
+    bool (*cancel)(struct scheduler *self, const struct sched_job *job, int64_t deadline,
+                   GError **error);
+
+    /* Leaves `text` on the job. One that starts with REQUEUE_NOTE becomes `our_requeues`. */
+    bool (*annotate)(struct scheduler *self, const struct sched_job *job, const char *text,
+                     int64_t deadline, GError **error);
+
+    /* Requeues without a hold. A job that its user has just cancelled stays cancelled. */
+    bool (*requeue)(const struct sched_job *job, int64_t deadline, GError **error);
+
+    /* The rest are optional. This fills in `excluded`, which takes another call. */
+    bool (*load_exclusions)(struct sched_job *job, int64_t deadline, GError **error);
+
+    /* Keeps a job that has just been requeued off `node`, as well as off those that its user named.
+     */
+    bool (*exclude)(const struct sched_job *job, const char *node, int64_t deadline, GError **error);
+
+    /* Prints `text` on the terminal of a job that is not a batch job. */
+    bool (*notify)(uint32_t id, const char *text, int64_t deadline, GError **error);
+
+    /* With marks_are_local: 0 for a node that is well, 1 for a flag, 2 if it is steered too. */
+    int (*flag_level)(struct scheduler *self);
+};
+
+/* All that depends on which node of which cluster this is. */
+struct cluster {
+    struct config *config;
+    struct scheduler *scheduler;
+    struct roster *roster;
+};
+
+/* Loads the config as config_load does, for `node` or with NULL for this one. */
+bool cluster_open(struct cluster *cluster, const char *path, const char *node, bool guarded,
+                  GError **error);
+
+/* Runs a command with no variables but PATH, LD_LIBRARY_PATH and those `kept`: others would change
+ * what it prints. */
+char *sched_run(const char *const *argv, const char *const *kept, int64_t deadline, GError **error);
+
+/* An empty list of struct sched_node, which owns them. */
+GPtrArray *sched_nodes_new(void);
+
+void sched_job_destroy(struct sched_job *job);
+
+typedef struct sched_job SchedJob;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(SchedJob, sched_job_destroy)
+
+/* The highest count in the REQUEUE_NOTEs of `text`. */
+unsigned sched_count_requeues(const char *text);
+
+#endif
