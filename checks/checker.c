@@ -94,9 +94,10 @@ static void end_turn(struct checker *checker, const struct inspection *inspectio
 
 static void run_live(struct checker *checker, struct inspection *inspection)
 {
-    inspection->limits_source =
-        !slurmd_limits(checker->slurmd, &inspection->limits) ? "this process"
- : checker->site->config->lsf ? "sbatchd" : "slurmd";
+    inspection->limits_source = !slurmd_limits(checker->slurmd, &inspection->limits)
+                                    ? "this process"
+                                : checker->site->config->lsf ? "sbatchd"
+                                                             : "slurmd";
     g_string_append_printf(inspection->fingerprint, "%" PRIu64 " %" PRIu64 "\n",
                            (uint64_t)inspection->limits.memlock.rlim_cur,
                            (uint64_t)inspection->limits.nofile.rlim_cur);

@@ -35,7 +35,8 @@ static void make_call(void *task, void *data)
     g_autoptr(Channel) channel =
         call_peer(round->directory, call->node, json_deep_copy(round->request), &error);
 
-    call->answer = channel ? channel_receive(channel, g_get_monotonic_time() + PATIENCE, &error) : NULL;
+    call->answer =
+        channel ? channel_receive(channel, g_get_monotonic_time() + PATIENCE, &error) : NULL;
     if (!call->answer)
         call->answer = json_pack("{s:o}", "error", line_to_json(error->message, 400));
     json_object_set_new(call->answer, "node", json_string(call->node));
@@ -48,9 +49,10 @@ static GPtrArray *list_all(const struct site *site)
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) nodes =
         names->len ? sched_nodes_new()
-                   : site->scheduler->load_nodes(site->scheduler, NULL, g_get_monotonic_time() + MINUTE, &error);
+                   : site->scheduler->load_nodes(site->scheduler, NULL,
+                                                 g_get_monotonic_time() + MINUTE, &error);
 
-    if (!nodes)
+    if (error)
         errx(EXIT_UNKNOWN, "cannot list the nodes, so name them with -w: %s", error->message);
     for (guint i = 0; i < nodes->len; i++)
         g_ptr_array_add(names, g_strdup(((struct sched_node *)nodes->pdata[i])->name));
@@ -76,7 +78,6 @@ static GPtrArray *list_named(const char *hosts)
 json_t *canvass(const struct scope *scope, json_t *request)
 {
     struct site site = SITE_DEFAULTS;
-    g_autoptr(json_t) owned = request;
     g_autoptr(GPtrArray) names = NULL;
     g_autofree struct call *calls = NULL;
     struct round round = {.request = request};
@@ -91,7 +92,8 @@ json_t *canvass(const struct scope *scope, json_t *request)
     names = scope->hosts ? list_named(scope->hosts) : list_all(&site);
     if (names->len == 0)
         errx(EX_USAGE, "there is no node to ask");
-    round.directory = (struct directory){site.roster, resolver_create(), (uint16_t)site.config->peer_port};
+    round.directory =
+        (struct directory){site.roster, resolver_create(), (uint16_t)site.config->peer_port};
     calls = g_new0(struct call, names->len);
     pool = g_thread_pool_new(make_call, &round, MAX_CALLS, FALSE, NULL);
     for (guint i = 0; i < names->len; i++) {
@@ -101,6 +103,7 @@ json_t *canvass(const struct scope *scope, json_t *request)
     g_thread_pool_free(pool, FALSE, TRUE);
     for (guint i = 0; i < names->len; i++)
         json_array_append_new(answers, calls[i].answer);
+    json_decref(request);
     return answers;
 }
 
@@ -123,8 +126,9 @@ json_t *canvass_status(const struct scope *scope)
 
     json_array_foreach (reports, index, report) {
         if (!json_is_array(json_object_get(report, "findings")))
-            json_array_set_new(reports, index,
-                               canvass_silence(member_text(report, "node"), member_text(report, "error")));
+            json_array_set_new(
+                reports, index,
+                canvass_silence(member_text(report, "node"), member_text(report, "error")));
     }
     return reports;
 }

@@ -16,8 +16,8 @@ struct scope {
         {"all", 'a', 0, G_OPTION_ARG_NONE, &(scope)->all, "Ask every node", NULL},                 \
         COMMAND_CONFIG_OPTION(&(scope)->config_path)
 
-/* An array with each node's answer and its name as "node", in order. For one that gives none, it has
- * "error". Takes over `request`, and exits on bad usage. */
+/* An array with each node's answer and its name as "node", in order. For one that gives none, it
+ * has "error". Takes over `request`, and exits on bad usage. */
 json_t *canvass(const struct scope *scope, json_t *request);
 
 /* The same for "status": a node that gives none has a report with the finding that says so. */

@@ -62,19 +62,22 @@ int64_t command_parse_time(const char *option, const char *text)
         if (seconds > 0 && local.tm_mday == day)
             return seconds;
     }
-    errx(EX_USAGE, "%s must be an age such as 2h or 7d, or a time such as 2027-01-31 08:00, not \"%s\"", option,
-         text_line(text, 80));
+    errx(EX_USAGE,
+         "%s must be an age such as 2h or 7d, or a time such as 2027-01-31 08:00, not \"%s\"",
+         option, text_line(text, 80));
 }
 
 json_t *command_ask(const char *socket_path, const char *request)
 {
     g_autofree char *reply = g_malloc(MAX_REPLY);
-    bool answered = client_ask(socket_path ? socket_path : CLIENT_SOCKET, request, reply, MAX_REPLY) == 0;
+    bool answered =
+        client_ask(socket_path ? socket_path : CLIENT_SOCKET, request, reply, MAX_REPLY) == 0;
     g_autoptr(json_t) answer = answered ? json_loads(reply, 0, NULL) : NULL;
 
     if (json_is_object(answer))
         return g_steal_pointer(&answer);
-    return json_pack("{s:o}", "error", line_to_json(answered ? "the reply is not JSON" : reply, 400));
+    return json_pack("{s:o}", "error",
+                     line_to_json(answered ? "the reply is not JSON" : reply, 400));
 }
 
 void command_reject(const char *kind, const char *word, const char *const *known)

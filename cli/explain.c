@@ -38,9 +38,7 @@ static void load_file(GPtrArray *signatures, const char *path, struct scanner *s
 
 static bool is_compressed(const char *start, ssize_t length)
 {
-    static const char *const marks[] = {"\x1f\x8b\x08", "\x28\xb5\x2f\xfd",
-                                        "\3757zXZ",
-                                        "BZh91AY"};
+    static const char *const marks[] = {"\x1f\x8b\x08", "\x28\xb5\x2f\xfd", "\3757zXZ", "BZh91AY"};
 
     for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
         if (length >= (ssize_t)strlen(marks[i]) && memcmp(start, marks[i], strlen(marks[i])) == 0)

@@ -19,12 +19,19 @@ static json_t *as_host_list(const json_t *group)
     return json_string(list);
 }
 
+static bool ends_with(const json_t *group, const json_t *report)
+{
+    const json_t *nodes = json_object_get(group, "nodes");
+
+    return json_equal(json_array_get(nodes, json_array_size(nodes) - 1),
+                      json_object_get(report, "node"));
+}
+
 /* Returns the group `key` in `groups`, which starts as a copy of `first`. */
 static json_t *join(json_t *groups, const char *key, const json_t *first, const json_t *report)
 {
     json_t *group = json_object_get(groups, key);
     json_t *node = json_object_get(report, "node");
-    json_t *nodes = NULL;
 
     if (!group) {
         group = first ? json_copy((json_t *)first) : json_object();
@@ -32,20 +39,29 @@ static json_t *join(json_t *groups, const char *key, const json_t *first, const 
         json_object_set(group, "node", node);
         json_object_set_new(groups, key, group);
     }
-    nodes = json_object_get(group, "nodes");
-    if (!json_equal(json_array_get(nodes, json_array_size(nodes) - 1), node))
-        json_array_append(nodes, node);
+    json_array_append(json_object_get(group, "nodes"), node);
     return group;
+}
+
+/* A node may have two findings of a kind, as on two ports. Each joins a group of its own. */
+static char *tell_apart(const json_t *groups, const char *key, const json_t *report)
+{
+    GString *unique = g_string_new(key);
+
+    while (ends_with(json_object_get(groups, unique->str), report))
+        g_string_append_c(unique, '+');
+    return g_string_free(unique, FALSE);
 }
 
 static void add_finding(json_t *groups, const json_t *report, const json_t *finding)
 {
     /* A stack's summary names its release and its transports, which must not be folded away. */
-    g_autofree char *key =
-        g_strjoin("|", member_text(finding, "id"), member_text(finding, "status"),
-                  member_text(finding, "stack"), member_text(finding, "owner"),
-                  member_is(finding, "id", "mpi.proved") ? member_text(finding, "summary") : "", NULL);
-    json_t *group = json_is_object(finding) ? join(groups, key, finding, report) : NULL;
+    g_autofree char *key = g_strjoin(
+        "|", member_text(finding, "id"), member_text(finding, "status"),
+        member_text(finding, "stack"), member_text(finding, "owner"),
+        member_is(finding, "id", "mpi.proved") ? member_text(finding, "summary") : "", NULL);
+    g_autofree char *unique = tell_apart(groups, key, report);
+    json_t *group = json_is_object(finding) ? join(groups, unique, finding, report) : NULL;
     json_int_t time = json_object_get(finding, "proved_at") ? member_number(finding, "proved_at")
                                                             : member_number(report, "checked_at");
     json_int_t oldest = member_number(group, "oldest");
@@ -84,8 +100,9 @@ json_t *fold_findings(const json_t *reports, bool everything)
         }
     }
     json_object_foreach (groups, key, item) {
-        json_object_set_new(item, "count",
-                            json_integer((json_int_t)json_array_size(json_object_get(item, "nodes"))));
+        json_object_set_new(
+            item, "count",
+            json_integer((json_int_t)json_array_size(json_object_get(item, "nodes"))));
         json_object_set_new(item, "nodes", as_host_list(item));
         g_ptr_array_add(sorted, item);
     }
@@ -122,7 +139,8 @@ json_t *fold_actions(const json_t *reports)
 
 bool report_is_silence(const json_t *report)
 {
-    return member_is(json_array_get(json_object_get(report, "findings"), 0), "id", "daemon.unreachable");
+    return member_is(json_array_get(json_object_get(report, "findings"), 0), "id",
+                     "daemon.unreachable");
 }
 
 char *fold_heading(const json_t *reports)
@@ -140,7 +158,8 @@ char *fold_heading(const json_t *reports)
     for (int status = STATUS_FAIL; status >= STATUS_SKIP; status--) {
         if (!counts[status])
             continue;
-        g_string_append_printf(heading, "%s %zu %s", separator, counts[status], status_name(status));
+        g_string_append_printf(heading, "%s %zu %s", separator, counts[status],
+                               status_name(status));
         separator = ",";
     }
     if (silent)

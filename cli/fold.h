@@ -4,9 +4,9 @@
 
 #include "common/finding.h"
 
-/* Like findings as one each, worst first: that of the first node, with "nodes" as a host list, "node"
- * and "count", and "newest" and "oldest" for when they were tested. Of those that pass or are skipped
- * there are only the stacks', unless `everything` is asked for. */
+/* Like findings as one each, worst first: that of the first node, with "nodes" as a host list,
+ * "node" and "count", and "newest" and "oldest" for when they were tested. Of those that pass or
+ * are skipped there are only the stacks', unless `everything` is asked for. */
 json_t *fold_findings(const json_t *reports, bool everything);
 
 /* An object with a host list for each thing that daemons did: "drained", "flagged" and so on. */

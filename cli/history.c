@@ -71,7 +71,9 @@ static GArray *gather(const json_t *nodes, const char *key, const char *rank)
 
     json_array_foreach (nodes, i, node) {
         json_array_foreach (json_object_get(node, key), j, item)
-            g_array_append_vals(lines, &(struct line){item, json_object_get(node, "node"), member_number(item, rank)}, 1);
+            g_array_append_vals(
+                lines,
+                &(struct line){item, json_object_get(node, "node"), member_number(item, rank)}, 1);
     }
     g_array_sort(lines, by_rank);
     return lines;
@@ -93,19 +95,21 @@ static void add_entry(json_t *rows, struct line line, bool verbose)
     size_t index = 0;
 
     json_array_append_new(
-        rows, json_pack("[O?, s, O, O?, o, s]", json_object_get(line.item, "status"), time, line.node,
-                        json_object_get(line.item, "event"), job ? json_sprintf("%lld", job) : json_null(),
-                        *action                                      ? action
-                        : member_is(line.item, "event", "unchecked") ? "the job started with no verdict"
-                        : json_array_size(findings)                  ? "in service"
-                        : member_is(line.item, "status", "pass")     ? "nothing amiss"
-                                                                     : "a proof was still under way"));
+        rows,
+        json_pack("[O?, s, O, O?, o, s]", json_object_get(line.item, "status"), time, line.node,
+                  json_object_get(line.item, "event"),
+                  job ? json_sprintf("%lld", job) : json_null(),
+                  *action                                      ? action
+                  : member_is(line.item, "event", "unchecked") ? "the job started with no verdict"
+                  : json_array_size(findings)                  ? "in service"
+                  : member_is(line.item, "status", "pass")     ? "nothing amiss"
+                                                               : "a proof was still under way"));
     if (*member_text(line.item, "job_action"))
         add_note(rows, "", member_text(line.item, "job_action"));
     json_array_foreach (findings, index, finding) {
-        g_autofree char *label =
-            g_strdup_printf("%s %s%s%s: ", member_text(finding, "status"), member_text(finding, "id"),
-                            *member_text(finding, "stack") ? " " : "", member_text(finding, "stack"));
+        g_autofree char *label = g_strdup_printf(
+            "%s %s%s%s: ", member_text(finding, "status"), member_text(finding, "id"),
+            *member_text(finding, "stack") ? " " : "", member_text(finding, "stack"));
 
         if (verbose || !strstr(action, member_text(finding, "id")))
             add_note(rows, label, member_text(finding, "summary"));
@@ -124,9 +128,10 @@ static void print_offenders(const json_t *nodes)
         g_autofree char *time = render_time(member_number(line.item, "last"));
 
         if (line.rank > 1)
-            json_array_append_new(rows, json_pack("[o, O, s, O?, O?]", json_sprintf("%lld", line.rank), line.node, time,
-                                                  json_object_get(line.item, "id"),
-                                                  json_object_get(line.item, "stack")));
+            json_array_append_new(rows,
+                                  json_pack("[o, O, s, O?, O?]", json_sprintf("%lld", line.rank),
+                                            line.node, time, json_object_get(line.item, "id"),
+                                            json_object_get(line.item, "stack")));
     }
     if (json_array_size(rows) == 0)
         return;
@@ -163,7 +168,8 @@ static void print_history(const json_t *history, bool verbose)
     for (guint i = lines->len - MIN(lines->len, limit); i < lines->len; i++)
         add_entry(rows, g_array_index(lines, struct line, i), verbose);
     if (lines->len)
-        render_table((const char *[]){"STATUS", "TIME", "NODE", "EVENT", "JOB", "WHAT", NULL}, rows);
+        render_table((const char *[]){"STATUS", "TIME", "NODE", "EVENT", "JOB", "WHAT", NULL},
+                     rows);
     else
         puts("No entry matches.");
     if (lines->len >= limit)
@@ -198,9 +204,11 @@ static int run(int argc, char **argv)
         COMMAND_VERBOSE_OPTION(&style.verbose),
         SCOPE_OPTIONS(&scope),
         {"job", 'j', 0, G_OPTION_ARG_FILENAME, &job, "All gates of this job, on all nodes", "ID"},
-        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since, "From then, as 2h or 2027-01-31 08:00", "TIME"},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since, "From then, as 2h or 2027-01-31 08:00",
+         "TIME"},
         {"until", 0, 0, G_OPTION_ARG_FILENAME, &until, "Up to then", "TIME"},
-        {"check", 0, 0, G_OPTION_ARG_FILENAME, &check, "Only with a finding of this check", "CHECK"},
+        {"check", 0, 0, G_OPTION_ARG_FILENAME, &check, "Only with a finding of this check",
+         "CHECK"},
         {"passes", 0, 0, G_OPTION_ARG_NONE, &passes, "Every gate, not only changes", NULL},
         {"limit", 'n', 0, G_OPTION_ARG_INT, &limit, "The newest N entries, not 50", "N"},
         COMMAND_SOCKET_OPTION(&socket_path),
@@ -217,12 +225,15 @@ static int run(int argc, char **argv)
     limit = limit ? limit : job ? HISTORY_MAX_ENTRIES : 50;
     query = json_pack("{s:s, s:I, s:I, s:o*, s:o*, s:b, s:i}", "type", "history", "since",
                       (json_int_t)command_parse_time("--since", since), "until",
-                      (json_int_t)command_parse_time("--until", until), "job", job ? parse_job(job) : NULL,
-                      "check", check ? parse_check(check) : NULL, "passes", passes, "limit", limit);
+                      (json_int_t)command_parse_time("--until", until), "job",
+                      job ? parse_job(job) : NULL, "check", check ? parse_check(check) : NULL,
+                      "passes", passes, "limit", limit);
     scope.all |= job && !scope.hosts && !socket_path && !site.state;
-    nodes = scope.all || scope.hosts ? canvass(&scope, json_incref(query)) : ask_here(&site, socket_path, query);
+    nodes = scope.all || scope.hosts ? canvass(&scope, json_incref(query))
+                                     : ask_here(&site, socket_path, query);
     history = json_pack("{s:i, s:s, s:i, s:o}", "schema", 1, "status",
-                        status_name(has_gaps(nodes) ? STATUS_UNKNOWN : STATUS_PASS), "limit", limit, "nodes", nodes);
+                        status_name(has_gaps(nodes) ? STATUS_UNKNOWN : STATUS_PASS), "limit", limit,
+                        "nodes", nodes);
     return render_report(history, &style);
 }
 

@@ -8,7 +8,8 @@
 
 static int run(int argc, char **argv)
 {
-    static const char *const hooks[] = {"slurm-prolog", "slurm-epilog", "slurm-health", "lsf-preexec", "lsf-postexec", NULL};
+    static const char *const hooks[] = {"slurm-prolog", "slurm-epilog", "slurm-health",
+                                        "lsf-preexec",  "lsf-postexec", NULL};
     g_autofree char *socket_path = NULL;
     const GOptionEntry entries[] = {COMMAND_SOCKET_OPTION(&socket_path), {NULL}};
     const char *hook = command_parse(&hook_command, entries, argc, argv);
@@ -18,11 +19,12 @@ static int run(int argc, char **argv)
     if (!g_strv_contains(hooks, hook))
         command_reject("hook", hook, hooks);
     if (g_str_has_prefix(hook, "lsf-"))
-        return lsf_hook(socket_path ? socket_path : CLIENT_SOCKET, strcmp(hook, "lsf-preexec") == 0);
+        return lsf_hook(socket_path ? socket_path : CLIENT_SOCKET,
+                        strcmp(hook, "lsf-preexec") == 0);
     client_hook(socket_path ? socket_path : CLIENT_SOCKET, hook + strlen("slurm-"));
     return 0;
 }
 
-const struct command hook_command = {"hook", "slurm-prolog|slurm-epilog|slurm-health|lsf-preexec|lsf-postexec",
-                                     "Run the gate for the scheduler",
-                                     run};
+const struct command hook_command = {
+    "hook", "slurm-prolog|slurm-epilog|slurm-health|lsf-preexec|lsf-postexec",
+    "Run the gate for the scheduler", run};

@@ -70,8 +70,8 @@ static void print_unchecked(const json_t *unchecked)
     g_autofree char *age = render_age(member_number(unchecked, "last_at"));
 
     if (json_is_object(unchecked))
-        printf("\njobs that went unchecked: %lld; the last was %lld, %s", member_number(unchecked, "count"),
-               member_number(unchecked, "last_job"), age);
+        printf("\njobs that went unchecked: %lld; the last was %lld, %s",
+               member_number(unchecked, "count"), member_number(unchecked, "last_job"), age);
 }
 
 static void print_heading(const json_t *report)
@@ -115,7 +115,8 @@ void render_table(const char *const *headings, const json_t *rows)
 
             scols_line_set_data(line, i, text);
             if (*text && strcmp(headings[i], "STATUS") == 0)
-                scols_cell_set_color(scols_line_get_cell(line, i), looks[status_from_name(text)].colour);
+                scols_cell_set_color(scols_line_get_cell(line, i),
+                                     looks[status_from_name(text)].colour);
         }
     }
     scols_print_table(table);
@@ -132,12 +133,14 @@ static void print_table(const json_t *report)
         json_int_t proved = member_number(finding, "proved_at");
         g_autofree char *age = render_age(proved ? proved : member_number(report, "checked_at"));
 
-        json_array_append_new(rows, json_pack("[O?, O?, O?, O?, s, O?]", json_object_get(finding, "status"),
-                                              json_object_get(finding, "check"), json_object_get(finding, "stack"),
-                                              json_object_get(finding, "owner"), age,
-                                              json_object_get(finding, "summary")));
+        json_array_append_new(
+            rows,
+            json_pack("[O?, O?, O?, O?, s, O?]", json_object_get(finding, "status"),
+                      json_object_get(finding, "check"), json_object_get(finding, "stack"),
+                      json_object_get(finding, "owner"), age, json_object_get(finding, "summary")));
     }
-    render_table((const char *[]){"STATUS", "CHECK", "STACK", "OWNER", "TESTED", "SUMMARY", NULL}, rows);
+    render_table((const char *[]){"STATUS", "CHECK", "STACK", "OWNER", "TESTED", "SUMMARY", NULL},
+                 rows);
 }
 
 static void print_field(const char *label, const json_t *value)

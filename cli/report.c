@@ -30,11 +30,12 @@ static void add_histories(json_t *reports, const struct scope *scope, int64_t si
     g_ptr_array_add(names, NULL);
     list = g_strjoinv(",", (char **)names->pdata);
     histories = canvass(&(struct scope){list, FALSE, scope->config_path},
-                        json_pack("{s:s, s:I, s:i}", "type", "history", "since", (json_int_t)since, "limit",
-                                  ENTRIES_PER_NODE));
+                        json_pack("{s:s, s:I, s:i}", "type", "history", "since", (json_int_t)since,
+                                  "limit", ENTRIES_PER_NODE));
     json_array_foreach (reports, index, report) {
         if (!report_is_silence(report))
-            json_object_set(report, "entries", json_object_get(json_array_get(histories, next++), "entries"));
+            json_object_set(report, "entries",
+                            json_object_get(json_array_get(histories, next++), "entries"));
     }
 }
 
@@ -46,7 +47,8 @@ static json_t *take_survey(struct scope *scope, const char *since)
     scope->all = !scope->hosts;
     reports = canvass_status(scope);
     add_histories(reports, scope, start);
-    return json_pack("{s:i, s:I, s:o}", "schema", 1, "time", (json_int_t)time(NULL), "nodes", reports);
+    return json_pack("{s:i, s:I, s:o}", "schema", 1, "time", (json_int_t)time(NULL), "nodes",
+                     reports);
 }
 
 static json_t *load_survey(const char *path)
@@ -71,14 +73,14 @@ static int run(int argc, char **argv)
         COMMAND_JSON_OPTION(&json),
         SCOPE_OPTIONS(&scope),
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "Write FILE, not stdout", "FILE"},
-        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since, "Start the timeline then, not 7d ago", "TIME"},
+        {"since", 0, 0, G_OPTION_ARG_FILENAME, &since, "Start the timeline then, not 7d ago",
+         "TIME"},
         {"from", 0, 0, G_OPTION_ARG_FILENAME, &from, "Use what --json once printed", "FILE"},
         {NULL},
     };
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(json_t) survey = NULL;
     g_autofree char *dump = NULL;
-    FILE *file = NULL;
 
     command_parse(&report_command, entries, argc, argv);
     survey = from ? load_survey(from) : take_survey(&scope, since);
@@ -87,8 +89,8 @@ static int run(int argc, char **argv)
         g_string_printf(text, "%s\n", dump);
     else
         page_write(text, survey);
-    file = output ? fopen(output, "we") : stdout;
-    if (!file || fputs(text->str, file) < 0 || fclose(file) != 0)
+    if ((output && !freopen(output, "we", stdout)) || fputs(text->str, stdout) < 0
+        || fflush(stdout) != 0)
         err(EX_IOERR, "cannot write %s", output ? text_line(output, 200) : "the report");
     return 0;
 }

@@ -60,7 +60,8 @@ static void send_batches(struct scheduler *scheduler, GArray *batches)
         g_autofree char *list = hostlist_fold(names);
         g_autoptr(GError) error = NULL;
 
-        if (!scheduler->update_nodes(scheduler, list, &batch->update, g_get_monotonic_time() + PATIENCE, &error))
+        if (!scheduler->update_nodes(scheduler, list, &batch->update,
+                                     g_get_monotonic_time() + PATIENCE, &error))
             errx(EXIT_UNKNOWN, "%s: %s", list, error->message);
         printf("%s: %s\n", list, batch->update.undrain ? "resumed" : "flag cleared");
     }
@@ -96,7 +97,8 @@ static int run(int argc, char **argv)
     struct site site = SITE_DEFAULTS;
     g_autofree char *config_path = NULL;
     gboolean all = FALSE;
-    const GOptionEntry entries[] = {{"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every node", NULL}, COMMAND_CONFIG_OPTION(&config_path),
+    const GOptionEntry entries[] = {{"all", 'a', 0, G_OPTION_ARG_NONE, &all, "Every node", NULL},
+                                    COMMAND_CONFIG_OPTION(&config_path),
                                     {NULL}};
     const char *list = command_parse(&resume_command, entries, argc, argv);
     g_autoptr(GArray) batches = g_array_new(FALSE, FALSE, sizeof(struct batch));
@@ -109,7 +111,8 @@ static int run(int argc, char **argv)
         errx(EX_USAGE, "usage: mpivet resume HOSTLIST | --all");
     list = list && g_ascii_strcasecmp(list, "all") == 0 ? NULL : list;
     command_open(&site, config_path, NULL);
-    nodes = site.scheduler->load_nodes(site.scheduler, NULL, g_get_monotonic_time() + PATIENCE, &error);
+    nodes =
+        site.scheduler->load_nodes(site.scheduler, NULL, g_get_monotonic_time() + PATIENCE, &error);
     if (!nodes)
         errx(EXIT_UNKNOWN, "%s", error->message);
     chosen = choose(nodes, list);

@@ -16,21 +16,23 @@ static char *age_range(const json_t *group)
 
     if (!member_number(group, "newest"))
         return g_strdup("-");
-    return strcmp(newest, oldest) == 0 ? g_steal_pointer(&oldest) : g_strconcat("up to ", oldest, NULL);
+    return strcmp(newest, oldest) == 0 ? g_steal_pointer(&oldest)
+                                       : g_strconcat("up to ", oldest, NULL);
 }
 
 static void add_row(json_t *rows, const json_t *group)
 {
     g_autofree char *age = age_range(group);
     g_autofree char *nodes = text_line(member_text(group, "nodes"), MAX_LIST);
-    g_autofree char *summary =
-        member_is_true(group, "varies")
-            ? g_strdup_printf("on %s: %s", member_text(group, "node"), member_text(group, "summary"))
-            : g_strdup(member_text(group, "summary"));
+    g_autofree char *summary = member_is_true(group, "varies")
+                                   ? g_strdup_printf("on %s: %s", member_text(group, "node"),
+                                                     member_text(group, "summary"))
+                                   : g_strdup(member_text(group, "summary"));
 
-    json_array_append_new(rows, json_pack("[O?, s, O?, O?, O?, s, s]", json_object_get(group, "status"), nodes,
-                                          json_object_get(group, "check"), json_object_get(group, "stack"),
-                                          json_object_get(group, "owner"), age, summary));
+    json_array_append_new(
+        rows, json_pack("[O?, s, O?, O?, O?, s, s]", json_object_get(group, "status"), nodes,
+                        json_object_get(group, "check"), json_object_get(group, "stack"),
+                        json_object_get(group, "owner"), age, summary));
 }
 
 static void print_reproduction(const json_t *group)
@@ -72,8 +74,9 @@ static void print_cluster(const json_t *overview, bool verbose)
     json_array_foreach (groups, index, item)
         add_row(rows, item);
     putchar('\n');
-    render_table((const char *[]){"STATUS", "NODES", "CHECK", "STACK", "OWNER", "TESTED", "SUMMARY", NULL},
-                 rows);
+    render_table(
+        (const char *[]){"STATUS", "NODES", "CHECK", "STACK", "OWNER", "TESTED", "SUMMARY", NULL},
+        rows);
     json_array_foreach (groups, index, item) {
         bool amiss = status_from_name(member_text(item, "status")) > STATUS_PASS;
 
@@ -116,8 +119,8 @@ static int run(int argc, char **argv)
     command_parse(&status_command, entries, argc, argv);
     if (scope.all || scope.hosts) {
         reports = canvass_status(&scope);
-        report = json_pack("{s:i, s:s, s:o}", "schema", 1, "status", status_name(fold_status(reports)),
-                           "nodes", reports);
+        report = json_pack("{s:i, s:s, s:o}", "schema", 1, "status",
+                           status_name(fold_status(reports)), "nodes", reports);
         style.print = print_cluster;
     } else {
         report = ask_here(socket_path);
@@ -125,5 +128,5 @@ static int run(int argc, char **argv)
     return render_report(report, &style);
 }
 
-const struct command status_command = {"status", NULL,
-                                       "Show what the daemon last found, here or on many nodes", run};
+const struct command status_command = {
+    "status", NULL, "Show what the daemon last found, here or on many nodes", run};

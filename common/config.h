@@ -36,6 +36,11 @@ struct config {
     bool observe;
     bool prove_always;
     bool advise; /* as in struct stack, for all */
+    bool gpudirect;
+    bool relay; /* talk to other nodes */
+    bool lsf;   /* rather than Slurm */
+    bool auto_resume;
+
     int64_t deadline;
     int64_t proof_max_age;
     int64_t proof_timeout;
@@ -49,22 +54,18 @@ struct config {
     GPtrArray *site_checks; /* or NULL */
 
     int64_t gpus; /* how many there must be; -1 to go by the past */
-    bool gpudirect;
     char **fatal_xids, **ignored_xids;
 
-    bool relay; /* talk to other nodes */
     int64_t peer_port;
     struct port_range port_range;
     char **networks; /* interfaces that MPI uses between nodes; NULL to go by the proofs */
 
-    bool lsf;        /* rather than Slurm */
-    char *lsf_admin; /* the account that runs its commands, or NULL for our own */
+    char *lsf_admin; /* the account that runs LSF's commands, or NULL for our own */
 
     GPtrArray *rules; /* of struct rule, or NULL */
     int64_t drain_budget, drain_budget_percent;
     int64_t max_requeues;
     int64_t boot_grace;
-    bool auto_resume;
     char *notify_command;
 
     uint64_t history_size;

@@ -16,9 +16,11 @@ static const char schema[] =
     "CREATE TABLE findings (state INTEGER NOT NULL, id TEXT NOT NULL, status TEXT, owner TEXT,"
     "  stack TEXT, summary TEXT, observed TEXT, peers TEXT, onset INTEGER);"
     "CREATE TABLE visits (id INTEGER PRIMARY KEY, time INTEGER NOT NULL, event TEXT NOT NULL,"
-    "  job INTEGER, status TEXT, ms REAL, job_action TEXT, state INTEGER, notable INTEGER NOT NULL);"
+    "  job INTEGER, status TEXT, ms REAL, job_action TEXT, state INTEGER, notable INTEGER NOT "
+    "NULL);"
     "CREATE INDEX findings_by_state ON findings (state);"
-    "CREATE INDEX onsets ON findings (onset, id, stack) WHERE onset IS NOT NULL AND status = 'fail';"
+    "CREATE INDEX onsets ON findings (onset, id, stack) WHERE onset IS NOT NULL AND status = "
+    "'fail';"
     "CREATE INDEX visits_by_time ON visits (time);"
     "CREATE INDEX visits_by_job ON visits (job) WHERE job IS NOT NULL;"
     "CREATE INDEX notable_visits ON visits (time) WHERE notable;"
@@ -37,7 +39,8 @@ static bool fail(const struct history *history, GError **error)
     int code = sqlite3_errcode(history->db);
 
     g_set_error_literal(error, HISTORY_ERROR,
-                        code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? HISTORY_CORRUPT : HISTORY_FAILED,
+                        code == SQLITE_CORRUPT || code == SQLITE_NOTADB ? HISTORY_CORRUPT
+                                                                        : HISTORY_FAILED,
                         sqlite3_errmsg(history->db));
     return false;
 }
@@ -46,7 +49,8 @@ static bool fail(const struct history *history, GError **error)
 static void bind(sqlite3_stmt *statement, const json_t *values)
 {
     for (int i = 1; i <= sqlite3_bind_parameter_count(statement); i++) {
-        const json_t *value = json_object_get(values, sqlite3_bind_parameter_name(statement, i) + 1);
+        const json_t *value =
+            json_object_get(values, sqlite3_bind_parameter_name(statement, i) + 1);
 
         if (json_is_integer(value))
             sqlite3_bind_int64(statement, i, json_integer_value(value));
@@ -67,8 +71,9 @@ static json_t *read_row(sqlite3_stmt *statement)
         json_object_set_new(
             row, sqlite3_column_name(statement, i),
             type == SQLITE_INTEGER ? json_integer(sqlite3_column_int64(statement, i))
-            : type == SQLITE_FLOAT ? json_real(sqlite3_column_double(statement, i))
-                                   : line_to_json((const char *)sqlite3_column_text(statement, i), 1024));
+            : type == SQLITE_FLOAT
+                ? json_real(sqlite3_column_double(statement, i))
+                : line_to_json((const char *)sqlite3_column_text(statement, i), 1024));
     }
     return row;
 }
@@ -121,22 +126,26 @@ struct history *history_open(const char *path, uint64_t max_size, GError **error
         close(fd);
     history->max_size = max_size;
     if (sqlite3_open_v2(path, &history->db, max_size ? SQLITE_OPEN_READWRITE : SQLITE_OPEN_READONLY,
-                        NULL) != SQLITE_OK) {
+                        NULL)
+        != SQLITE_OK) {
         fail(history, error);
         return NULL;
     }
     sqlite3_busy_timeout(history->db, 1000);
-    version = select_number(history, "SELECT user_version AS n FROM pragma_user_version", NULL, error);
+    version =
+        select_number(history, "SELECT user_version AS n FROM pragma_user_version", NULL, error);
     if (version > FORMAT)
         g_set_error(error, HISTORY_ERROR, HISTORY_FAILED,
-                    "it has format %d, of a later release, and this one knows %d", (int)version, FORMAT);
+                    "it has format %d, of a later release, and this one knows %d", (int)version,
+                    FORMAT);
     if (version < 0 || version > FORMAT)
         return NULL;
     if (max_size
-        && (!execute_all(history,
-                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256;"
-                         "PRAGMA wal_autocheckpoint = 250; PRAGMA journal_size_limit = 1048576",
-                         error)
+        && (!execute_all(
+                history,
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA cache_size = -256;"
+                "PRAGMA wal_autocheckpoint = 250; PRAGMA journal_size_limit = 1048576",
+                error)
             || (version == 0 && !execute_all(history, schema, error))))
         return NULL;
     return g_steal_pointer(&history);
@@ -240,11 +249,12 @@ static bool make_room(struct history *history, GError **error)
         return size >= 0;
     return execute_all(
         history,
-        "DELETE FROM visits WHERE id < (SELECT min(id) FROM visits) + 2 * " G_STRINGIFY(MEASURE_EVERY)
-        " + ((SELECT max(id) FROM visits) - (SELECT min(id) FROM visits)) / 100"
-        " AND id < (SELECT max(id) FROM visits);"
-        "DELETE FROM states WHERE id < (SELECT state FROM visits WHERE state ORDER BY id LIMIT 1);"
-        "DELETE FROM findings WHERE state < (SELECT min(id) FROM states)",
+        "DELETE FROM visits WHERE id < (SELECT min(id) FROM visits) + 2 * " G_STRINGIFY(
+            MEASURE_EVERY) " + ((SELECT max(id) FROM visits) - (SELECT min(id) FROM visits)) / 100"
+                           " AND id < (SELECT max(id) FROM visits);"
+                           "DELETE FROM states WHERE id < (SELECT state FROM visits WHERE state "
+                           "ORDER BY id LIMIT 1);"
+                           "DELETE FROM findings WHERE state < (SELECT min(id) FROM states)",
         error);
 }
 
@@ -288,17 +298,23 @@ json_t *history_query(struct history *history, const json_t *query, GError **err
     json_int_t until = member_number(query, "until");
     json_int_t job = member_number(query, "job");
     const char *check = member_text(query, "check");
-    g_autoptr(json_t) values = json_pack(
-        "{s:I, s:I, s:I, s:I, s:s?}", "since", member_number(query, "since"), "until",
-        until ? until : (json_int_t)G_MAXINT64, "job", job, "limit",
-        limit > 0 ? MIN(limit, HISTORY_MAX_ENTRIES) : DEFAULT_ENTRIES, "check", *check ? check : NULL);
-    g_autofree char *sql = g_strdup_printf(
-        "SELECT * FROM (SELECT v.id AS serial, time, event, job, status, ms, action, job_action, state"
-        " FROM visits v %s LEFT JOIN states s ON s.id = state WHERE %s AND time BETWEEN :since AND :until"
-        " AND (:check IS NULL OR EXISTS (SELECT 1 FROM findings f WHERE f.state = v.state AND " OF_CHECK "))"
-        " ORDER BY time DESC, v.id DESC LIMIT :limit) ORDER BY time, serial",
-        job ? "INDEXED BY visits_by_job" : "",
-        job ? "job = :job" : member_is_true(query, "passes") && !*check ? "1" : "notable");
+    g_autoptr(json_t) values =
+        json_pack("{s:I, s:I, s:I, s:I, s:s?}", "since", member_number(query, "since"), "until",
+                  until ? until : (json_int_t)G_MAXINT64, "job", job, "limit",
+                  limit > 0 ? MIN(limit, HISTORY_MAX_ENTRIES) : DEFAULT_ENTRIES, "check",
+                  *check ? check : NULL);
+    g_autofree char *sql =
+        g_strdup_printf("SELECT * FROM (SELECT v.id AS serial, time, event, job, status, ms, "
+                        "action, job_action, state"
+                        " FROM visits v %s LEFT JOIN states s ON s.id = state WHERE %s AND time "
+                        "BETWEEN :since AND :until"
+                        " AND (:check IS NULL OR EXISTS (SELECT 1 FROM findings f WHERE f.state = "
+                        "v.state AND " OF_CHECK "))"
+                        " ORDER BY time DESC, v.id DESC LIMIT :limit) ORDER BY time, serial",
+                        job ? "INDEXED BY visits_by_job" : "",
+                        job                                          ? "job = :job"
+                        : member_is_true(query, "passes") && !*check ? "1"
+                                                                     : "notable");
     g_autoptr(json_t) entries = select_rows(history, sql, values, error);
     json_t *failures = NULL;
     json_t *visit = NULL;
@@ -309,12 +325,13 @@ json_t *history_query(struct history *history, const json_t *query, GError **err
             return NULL;
     }
     if (entries)
-        failures = select_rows(history,
-                               "SELECT id, stack, count(*) AS count, max(onset) AS last FROM findings f"
-                               " WHERE onset IS NOT NULL AND status = 'fail' AND NOT :job"
-                               " AND onset BETWEEN :since AND :until AND " OF_CHECK
-                               " GROUP BY id, stack ORDER BY count DESC LIMIT 20",
-                               values, error);
+        failures =
+            select_rows(history,
+                        "SELECT id, stack, count(*) AS count, max(onset) AS last FROM findings f"
+                        " WHERE onset IS NOT NULL AND status = 'fail' AND NOT :job"
+                        " AND onset BETWEEN :since AND :until AND " OF_CHECK
+                        " GROUP BY id, stack ORDER BY count DESC LIMIT 20",
+                        values, error);
     return failures ? json_pack("{s:O, s:o}", "entries", entries, "failures", failures) : NULL;
 }
 

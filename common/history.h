@@ -5,8 +5,9 @@
  *   {"time", "event", "job", "status", "ms", "action", "job_action",
  *    "findings": [{"id", "status", "owner", "stack", "summary", "observed", "peers"}, ...]}
  *
- * `findings` has those that neither pass nor are skipped. Most visits find what the last one did, so
- * they share a *state*. A visit is *notable* if it changed the state, touched a job or was missed.
+ * `findings` has those that neither pass nor are skipped. Most visits find what the last one did,
+ * so they share a *state*. A visit is *notable* if it changed the state, touched a job or was
+ * missed.
  */
 #ifndef COMMON_HISTORY_H
 #define COMMON_HISTORY_H
@@ -35,7 +36,8 @@ bool history_append(struct history *history, const json_t *entry, GError **error
 
 /* `query` may have "since" and "until" in Unix seconds, "job", "check", "limit", and "passes" for
  * more than the notable entries. The answer has the newest "entries" that match, oldest first, and
- * the "failures" of that time: {"id", "stack", "count", "last"}, counting each time that one began. */
+ * the "failures" of that time: {"id", "stack", "count", "last"}, counting each time that one began.
+ */
 json_t *history_query(struct history *history, const json_t *query, GError **error);
 
 /* The same in the file at `path`. On failure the answer is {"error": TEXT}. */

@@ -92,11 +92,14 @@ static char *key_of(const struct decision *decision)
                  : g_strdup("");
 }
 
-static char *imagine_job(const struct brief *brief, struct decision would, const struct decision *real)
+static char *imagine_job(const struct brief *brief, struct decision would,
+                         const struct decision *real)
 {
-    g_autofree char *text = would.job > real->job && brief->job ? finding_describe(would.job_cause) : NULL;
+    g_autofree char *text =
+        would.job > real->job && brief->job ? finding_describe(would.job_cause) : NULL;
 
-    return text ? g_strdup_printf("observe mode; would %s job %u: %s", would.job == JOB_CANCEL ? "cancel" : "requeue",
+    return text ? g_strdup_printf("observe mode; would %s job %u: %s",
+                                  would.job == JOB_CANCEL ? "cancel" : "requeue",
                                   brief->job->id.number, text)
                 : NULL;
 }
@@ -137,13 +140,15 @@ static GPtrArray *load_self(const struct site *site, int64_t deadline, GError **
     bool certain = roster_is_certain(roster);
     g_autofree char *name = roster_self(roster);
     g_autofree char *host = config_host_name();
-    g_autoptr(GPtrArray) nodes = site->scheduler->load_nodes(site->scheduler, name, deadline, error);
+    g_autoptr(GPtrArray) nodes =
+        site->scheduler->load_nodes(site->scheduler, name, deadline, error);
     const struct sched_node *node = nodes && nodes->len == 1 ? nodes->pdata[0] : NULL;
 
     if (node && g_strcmp0(node->name, name) == 0 && (certain || g_strcmp0(node->host, host) == 0))
         return g_steal_pointer(&nodes);
     if (nodes)
-        g_set_error(error, SPAWN_ERROR, 0, "%s's node %s is not this machine", site->scheduler->name, name);
+        g_set_error(error, SPAWN_ERROR, 0, "%s's node %s is not this machine",
+                    site->scheduler->name, name);
     return NULL;
 }
 
@@ -216,7 +221,8 @@ static bool resume(struct turn *turn, GError **error)
     struct node_update update = marks_update(turn->node, NULL, false);
 
     update.undrain = true;
-    if (!turn->scheduler->update_nodes(turn->scheduler, turn->node->name, &update, turn->brief->deadline, error))
+    if (!turn->scheduler->update_nodes(turn->scheduler, turn->node->name, &update,
+                                       turn->brief->deadline, error))
         return false;
     past_note_resume(&actor->past);
     g_clear_pointer(&actor->drained_for, g_free);
@@ -257,7 +263,8 @@ static bool enforce(struct turn *turn, GError **error)
     if (!turn->out && g_get_monotonic_time() < turn->actor->next_drain)
         return flag(turn, text, ", because the drain budget is spent", error);
     if (!turn->out && decision->needs_idle
-        && !turn->scheduler->is_idle(turn->scheduler, turn->node->name, job ? job->id.number : 0, turn->brief->deadline))
+        && !turn->scheduler->is_idle(turn->scheduler, turn->node->name, job ? job->id.number : 0,
+                                     turn->brief->deadline))
         return flag(turn, text, ", until it fails with no job running", error);
     return drain(turn, text, error);
 }
@@ -297,7 +304,8 @@ static void call_scheduler(struct turn *turn)
     g_autoptr(GPtrArray) nodes = load_self(actor->site, turn->brief->deadline, &error);
 
     if (nodes && actor->unsettled) {
-        actor->unsettled = !drain_take_back(actor->site, nodes->pdata[0], turn->brief->deadline, &error);
+        actor->unsettled =
+            !drain_take_back(actor->site, nodes->pdata[0], turn->brief->deadline, &error);
         g_clear_pointer(&nodes, g_ptr_array_unref);
         nodes = actor->unsettled ? NULL : load_self(actor->site, turn->brief->deadline, &error);
     }
@@ -307,7 +315,8 @@ static void call_scheduler(struct turn *turn)
         take_in(turn);
     if (!turn->node || !enforce(turn, &error)) {
         actor->next_flag = g_get_monotonic_time() + QUIET_AFTER_ERROR;
-        account_tell(actor->account, TOPIC_NODE, "could not update %s: %s", turn->scheduler->name, error->message);
+        account_tell(actor->account, TOPIC_NODE, "could not update %s: %s", turn->scheduler->name,
+                     error->message);
     } else if (!turn->node->drained_by_us && !actor->past.drained) {
         /* An admin may resume a drained node at any time, so the rounds keep looking at that. */
         actor->shown = key_of(&turn->decision);

@@ -25,7 +25,8 @@ struct actor *actor_create(const struct site *site, struct account *account);
 struct decision actor_foresee(struct actor *actor, const struct brief *brief);
 
 /* Decides and acts by the deadline, from any thread. A decision that is already in force costs no
- * call, and one on older findings than the last is dropped. Returns what was done to the job, or would have been, in words; or NULL. */
+ * call, and one on older findings than the last is dropped. Returns what was done to the job, or
+ * would have been, in words; or NULL. */
 char *actor_apply(struct actor *actor, const struct brief *brief);
 
 /* Whether the node is drained by us, looks well, and is due for one of the proofs that would bring

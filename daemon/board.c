@@ -32,7 +32,8 @@ static json_t *status_of(void *board)
     return board_status(board);
 }
 
-struct board *board_create(const struct site *site, struct account *account, const char *socket_path)
+struct board *board_create(const struct site *site, struct account *account,
+                           const char *socket_path)
 {
     struct board *board = g_new(struct board, 1);
 
@@ -78,7 +79,8 @@ static GPtrArray *find_standing(const GPtrArray *findings, const GPtrArray *befo
     return standing;
 }
 
-static void log_changes(const struct board *board, const GPtrArray *findings, const GPtrArray *standing)
+static void log_changes(const struct board *board, const GPtrArray *findings,
+                        const GPtrArray *standing)
 {
     for (guint i = 0; i < findings->len; i++) {
         const struct finding *f = findings->pdata[i];
@@ -112,8 +114,10 @@ static void note_links(struct board *board, const GPtrArray *findings)
             for (guint j = 0; peers && j < peers->len; j++) {
                 json_object_del(board->links, peers->pdata[j]);
                 if (json_object_size(board->links) == MAX_LINKS)
-                    json_object_del(board->links, json_object_iter_key(json_object_iter(board->links)));
-                json_object_set_new(board->links, peers->pdata[j], json_string(status_name(status)));
+                    json_object_del(board->links,
+                                    json_object_iter_key(json_object_iter(board->links)));
+                json_object_set_new(board->links, peers->pdata[j],
+                                    json_string(status_name(status)));
             }
         }
     }
@@ -136,11 +140,13 @@ void board_post(struct board *board, GPtrArray *findings, int64_t checked)
     g_mutex_unlock(&board->lock);
 }
 
-void board_close_visit(struct board *board, const struct request *request, const GPtrArray *findings,
-                       int64_t held, const char *job_action)
+void board_close_visit(struct board *board, const struct request *request,
+                       const GPtrArray *findings, int64_t held, const char *job_action)
 {
-    static const char *const events[] = {[EVENT_ROUTINE] = "round", [EVENT_RECOVERY] = "round",
-                                         [EVENT_PROLOG] = "prolog", [EVENT_EPILOG] = "epilog",
+    static const char *const events[] = {[EVENT_ROUTINE] = "round",
+                                         [EVENT_RECOVERY] = "round",
+                                         [EVENT_PROLOG] = "prolog",
+                                         [EVENT_EPILOG] = "epilog",
                                          [EVENT_HEALTH] = "health"};
     g_autoptr(GPtrArray) standing = NULL;
     json_t *list = json_array();
@@ -155,9 +161,9 @@ void board_close_visit(struct board *board, const struct request *request, const
     /* A round waits for no proof, and one that is under way is no news. */
     if (request->event < EVENT_PROLOG)
         status = MAX(findings_worst(standing), STATUS_PASS);
-    entry = json_pack("{s:I, s:s, s:o, s:s, s:f, s:o}", "time", (json_int_t)(g_get_real_time() / SECOND),
-                      "event", events[request->event], "job",
-                      request->job ? json_integer(request->job) : json_null(), "status",
+    entry = json_pack("{s:I, s:s, s:o, s:s, s:f, s:o}", "time",
+                      (json_int_t)(g_get_real_time() / SECOND), "event", events[request->event],
+                      "job", request->job ? json_integer(request->job) : json_null(), "status",
                       status_name(status), "ms", (double)held / MILLISECOND, "findings", list);
     account_report(board->account, entry);
     json_object_set_new(entry, "job_action", line_to_json(job_action, 600));
@@ -195,7 +201,8 @@ json_t *board_status(struct board *board)
     g_mutex_unlock(&board->lock);
     unchecked = recorder_report(board->recorder, findings);
     report = findings_to_json(findings, node);
-    json_object_set_new(report, "mode", json_string(board->site->config->observe ? "observe" : "enforce"));
+    json_object_set_new(report, "mode",
+                        json_string(board->site->config->observe ? "observe" : "enforce"));
     json_object_set_new(report, "tested_links", links);
     json_object_set_new(report, "unchecked", unchecked ? unchecked : json_null());
     account_report(board->account, report);
@@ -214,7 +221,8 @@ static bool is_larger(const json_t *json, size_t size)
 /* What says least goes first: libraries' output, then the evidence of what passes. */
 static void shorten_status(json_t *report, size_t max_size)
 {
-    static const char *const keys[] = {"output", "phases", "expected", "observed", "remedy", "library"};
+    static const char *const keys[] = {"output",   "phases", "expected",
+                                       "observed", "remedy", "library"};
     json_t *finding = NULL;
     size_t index = 0;
 

@@ -8,14 +8,15 @@
 struct board;
 
 /* Lives as long as the process, and is safe in any thread. */
-struct board *board_create(const struct site *site, struct account *account, const char *socket_path);
+struct board *board_create(const struct site *site, struct account *account,
+                           const char *socket_path);
 
 /* Shows `findings`, unless newer ones than of `checked` are there, and logs what has changed. */
 void board_post(struct board *board, GPtrArray *findings, int64_t checked);
 
 /* Records a visit that is over, for which its client waited `held`. `job_action` may be NULL. */
-void board_close_visit(struct board *board, const struct request *request, const GPtrArray *findings,
-                       int64_t held, const char *job_action);
+void board_close_visit(struct board *board, const struct request *request,
+                       const GPtrArray *findings, int64_t held, const char *job_action);
 
 /* Shows in status, for as long as the daemon lives, that a new config was refused. */
 void board_note_bad_reload(struct board *board, const char *problem);

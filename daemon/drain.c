@@ -51,7 +51,10 @@ static enum drain_result withdraw(const struct plea *plea, const struct sched_no
 {
     struct node_update update = marks_update(node, plea->flag, true);
 
-    return plea->scheduler->update_nodes(plea->scheduler, node->name, &update, plea->deadline, error) ? why : DRAIN_ERROR;
+    return plea->scheduler->update_nodes(plea->scheduler, node->name, &update, plea->deadline,
+                                         error)
+               ? why
+               : DRAIN_ERROR;
 }
 
 /* Sets `rivals` if only other nodes' claims were in the way. */
@@ -79,8 +82,10 @@ static enum drain_result attempt(const struct plea *plea, const struct sched_nod
     }
     update = marks_update(census.self, NULL, false);
     update.reason = plea->reason;
-    return plea->scheduler->update_nodes(plea->scheduler, node->name, &update, plea->deadline, error) ? DRAIN_DONE
-                                                                          : DRAIN_ERROR;
+    return plea->scheduler->update_nodes(plea->scheduler, node->name, &update, plea->deadline,
+                                         error)
+               ? DRAIN_DONE
+               : DRAIN_ERROR;
 }
 
 bool drain_take_back(const struct site *site, const struct sched_node *node, int64_t deadline,
@@ -88,7 +93,8 @@ bool drain_take_back(const struct site *site, const struct sched_node *node, int
 {
     return !node->drained_by_us
            || site->scheduler->update_nodes(site->scheduler, node->name,
-                                            &(struct node_update){.undrain = true}, deadline, error);
+                                            &(struct node_update){.undrain = true}, deadline,
+                                            error);
 }
 
 static enum drain_result count_after_drain(const struct plea *plea, const struct sched_node *node,
@@ -113,8 +119,8 @@ static enum drain_result count_after_drain(const struct plea *plea, const struct
                : DRAIN_UNSETTLED;
 }
 
-/* Counting first as well spares a spent budget even that moment. Drains beyond the budget are claims
- * that are about to be taken back. */
+/* Counting first as well spares a spent budget even that moment. Drains beyond the budget are
+ * claims that are about to be taken back. */
 static enum drain_result attempt_by_drain(const struct plea *plea, const struct sched_node *node,
                                           unsigned *rivals, GError **error)
 {
@@ -128,13 +134,15 @@ static enum drain_result attempt_by_drain(const struct plea *plea, const struct 
     census = take_census(plea->config, nodes, node->name);
     if (!census.self || !census.self->ordinary)
         return withdraw(plea, node,
-                        census.self && census.self->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS, error);
+                        census.self && census.self->out ? DRAIN_ALREADY_OUT : DRAIN_NOT_OURS,
+                        error);
     if (census.drains >= census.budget) {
         *rivals = census.drains - census.budget;
         return withdraw(plea, census.self, DRAIN_OVER_BUDGET, error);
     }
     if (!scheduler->update_nodes(scheduler, node->name,
-                                 &(struct node_update){.reason = plea->reason}, plea->deadline, error))
+                                 &(struct node_update){.reason = plea->reason}, plea->deadline,
+                                 error))
         return DRAIN_UNSETTLED;
     return count_after_drain(plea, census.self, rivals, error);
 }
@@ -155,7 +163,8 @@ enum drain_result drain_node(const struct site *site, const struct sched_node *n
     for (;;) {
         int64_t started = g_get_monotonic_time();
         unsigned rivals = 0;
-        enum drain_result result = (site->scheduler->marks_are_local ? attempt_by_drain : attempt)(&plea, node, &rivals, error);
+        enum drain_result result = (site->scheduler->marks_are_local ? attempt_by_drain : attempt)(
+            &plea, node, &rivals, error);
         int64_t now = g_get_monotonic_time();
         int64_t spread = MAX(MIN_JITTER, now - started) * (rivals + 1);
         int64_t pause = (int64_t)(g_random_double() * (double)spread);

@@ -108,7 +108,8 @@ static void answer(void *data)
         return;
     dprintf(ticket->client, "done %s%s\n", status_name(ticket->status),
             ticket->turned_away ? " " CLIENT_TURNED_AWAY : "");
-    ticket->held = g_get_monotonic_time() - (ticket->deadline - ticket->gate->site.config->deadline);
+    ticket->held =
+        g_get_monotonic_time() - (ticket->deadline - ticket->gate->site.config->deadline);
     hang_up(ticket);
 }
 

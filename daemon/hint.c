@@ -121,7 +121,8 @@ bool hint_is_true(const struct site *site, const struct request *request, uid_t 
     g_autoptr(GError) error = NULL;
     g_autoptr(SchedJob) job = site->scheduler->load_job(
         site->scheduler, (struct job_id){request->job, request->index}, deadline, &error);
-    const char *falsehood = job ? find_falsehood(job, request, self, uid, deadline) : error->message;
+    const char *falsehood =
+        job ? find_falsehood(job, request, self, uid, deadline) : error->message;
 
     if (falsehood)
         g_message("not acting for uid %u's job %u: %s", (unsigned)uid, request->job, falsehood);

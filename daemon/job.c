@@ -65,7 +65,8 @@ static char *requeue(const struct affair *affair, const char *avoided, GError **
                         (int)affair->config->max_requeues, affair->berth.node, affair->text,
                         avoided ? "; now kept off " : "", avoided ? avoided : "");
 
-    if (!scheduler->annotate(scheduler, job, note, affair->deadline, affair->berth.out ? NULL : error)
+    if (!scheduler->annotate(scheduler, job, note, affair->deadline,
+                             affair->berth.out ? NULL : error)
         && !affair->berth.out)
         return NULL;
     if (!is_held(affair)
@@ -103,7 +104,8 @@ static char *move(const struct affair *affair, GError **error)
     if (affair->berth.out || !affair->scheduler->exclude)
         return requeue(affair, NULL, error);
     if (!affair->scheduler->load_exclusions(affair->job, affair->deadline, error)
-        || !(nodes = affair->scheduler->load_nodes(affair->scheduler, NULL, affair->deadline, error)))
+        || !(nodes =
+                 affair->scheduler->load_nodes(affair->scheduler, NULL, affair->deadline, error)))
         return NULL;
     avoided = placement_choose(affair->job, nodes, candidates);
     return avoided
@@ -128,13 +130,15 @@ static char *settle(const struct affair *affair, enum job_fate fate, GError **er
     return why ? warn(affair, why, error) : move(affair, error);
 }
 
-char *job_act(const struct site *site, const struct held_job *held,
-              const struct decision *decision, struct berth berth, int64_t deadline)
+char *job_act(const struct site *site, const struct held_job *held, const struct decision *decision,
+              struct berth berth, int64_t deadline)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(SchedJob) job = site->scheduler->load_job(site->scheduler, held->id, deadline, &error);
+    g_autoptr(SchedJob) job =
+        site->scheduler->load_job(site->scheduler, held->id, deadline, &error);
     g_autofree char *text = finding_describe(decision->job_cause);
-    struct affair affair = {site->config, site->scheduler, held, job, decision->job_cause, text, berth, deadline};
+    struct affair affair = {site->config, site->scheduler, held,    job, decision->job_cause,
+                            text,         berth,           deadline};
     g_autofree char *outcome =
         job && job->running && is_held(&affair) ? settle(&affair, decision->job, &error) : NULL;
 

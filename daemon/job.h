@@ -10,7 +10,7 @@
 struct held_job {
     struct job_id id;
     bool (*is_waiting)(void *data);
-    void (*was_told)(void *data); /* on its terminal, so its output need not repeat it */
+    void (*was_told)(void *data);  /* on its terminal, so its output need not repeat it */
     void (*turn_away)(void *data); /* has the hook tell the scheduler not to start it */
     void *data;
 };
@@ -22,7 +22,7 @@ struct berth {
 };
 
 /* Requeues, cancels or warns by `deadline`. Returns what happened in words, or NULL for nothing. */
-char *job_act(const struct site *site, const struct held_job *held,
-              const struct decision *decision, struct berth berth, int64_t deadline);
+char *job_act(const struct site *site, const struct held_job *held, const struct decision *decision,
+              struct berth berth, int64_t deadline);
 
 #endif

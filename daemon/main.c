@@ -89,7 +89,8 @@ int main(int argc, char **argv)
     g_unix_signal_add(SIGTERM, on_terminate, NULL);
     g_unix_signal_add(SIGINT, on_terminate, NULL);
     gate = gate_create(&site, socket_path);
-    reload_on_hangup(arguments, config_path, gate, server_start(listener, gate, site.scheduler->hooks_are_users));
+    reload_on_hangup(arguments, config_path, gate,
+                     server_start(listener, gate, site.scheduler->hooks_are_users));
     if (sd_watchdog_enabled(0, &watchdog) > 0)
         g_timeout_add((guint)(watchdog / 3000), pat_watchdog, NULL);
     sd_notify(0, "READY=1\nWATCHDOG=1");

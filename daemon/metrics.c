@@ -7,7 +7,8 @@
 
 static void describe(GString *text, const char *name, const char *type, const char *help)
 {
-    g_string_append_printf(text, "# HELP mpivet_%s %s\n# TYPE mpivet_%s %s\n", name, help, name, type);
+    g_string_append_printf(text, "# HELP mpivet_%s %s\n# TYPE mpivet_%s %s\n", name, help, name,
+                           type);
 }
 
 static void add_plain(GString *text, const char *name, const char *help, double value)

@@ -1,4 +1,5 @@
-/* recorder.c - write history and metrics from a thread of its own, so that no job waits for a disk */
+/* recorder.c - write history and metrics from a thread of its own, so that no job waits for a disk
+ */
 #include "daemon/recorder.h"
 
 #include <stdio.h>
@@ -18,8 +19,9 @@
 static const struct finding_kind no_history = {
     "daemon.history", STATUS_WARN, OWNER_NODE,
     "see that the state folder is on a local disk with room; verdicts do not depend on it"};
-static const struct finding_kind no_metrics = {"daemon.metrics", STATUS_WARN, OWNER_NODE,
-                                               "create the folder of metrics_file, or make room in it"};
+static const struct finding_kind no_metrics = {
+    "daemon.metrics", STATUS_WARN, OWNER_NODE,
+    "create the folder of metrics_file, or make room in it"};
 
 struct recorder {
     const struct site *site;
@@ -65,8 +67,8 @@ static void set_aside(struct recorder *recorder, const GError *error)
         rename(from, to);
     }
     set_problem(recorder, &recorder->loss,
-                g_strdup_printf("the history was corrupt (%s), and is now %s.corrupt", error->message,
-                                recorder->path));
+                g_strdup_printf("the history was corrupt (%s), and is now %s.corrupt",
+                                error->message, recorder->path));
 }
 
 static bool try_keeping(struct recorder *recorder, const json_t *entry, GError **error)
@@ -94,7 +96,8 @@ static void keep(struct recorder *recorder, const json_t *entry)
         try_keeping(recorder, entry, &error);
     }
     set_problem(recorder, &recorder->history_problem,
-                error ? g_strdup_printf("cannot write %s: %s", recorder->path, error->message) : NULL);
+                error ? g_strdup_printf("cannot write %s: %s", recorder->path, error->message)
+                      : NULL);
 }
 
 /* Each line of that file is "TIME JOB" (see plugin/client.h). */
@@ -118,8 +121,9 @@ static void take_in_missed_jobs(struct recorder *recorder)
         g_message("job %lld started unchecked", job);
         g_mutex_lock(&recorder->lock);
         json_decref(recorder->unchecked);
-        recorder->unchecked = json_pack("{s:I, s:I, s:I}", "count", (json_int_t)++recorder->counts.unchecked,
-                                        "last_job", job, "last_at", time);
+        recorder->unchecked =
+            json_pack("{s:I, s:I, s:I}", "count", (json_int_t)++recorder->counts.unchecked,
+                      "last_job", job, "last_at", time);
         g_mutex_unlock(&recorder->lock);
     }
     unlink(taken);
@@ -157,7 +161,8 @@ static void record(void *task, void *data)
         recorder->counts.gates++;
         recorder->counts.seconds += json_number_value(json_object_get(entry, "ms")) / 1000;
     }
-    recorder->counts.moved += strstr(job_action, " was requeued") || strstr(job_action, " was cancelled");
+    recorder->counts.moved +=
+        strstr(job_action, " was requeued") || strstr(job_action, " was cancelled");
     take_in_missed_jobs(recorder);
     keep(recorder, entry);
     publish(recorder, entry);

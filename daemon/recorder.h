@@ -1,4 +1,5 @@
-/* recorder.h - write history and metrics from a thread of its own, so that no job waits for a disk */
+/* recorder.h - write history and metrics from a thread of its own, so that no job waits for a disk
+ */
 #ifndef DAEMON_RECORDER_H
 #define DAEMON_RECORDER_H
 

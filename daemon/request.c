@@ -11,11 +11,10 @@ static bool is_nonzero(const char *code)
 
 const char *request_parse(struct request *request, const char *line)
 {
-    static const char *const events[] = {[EVENT_PROLOG] = "prolog",
-                                         [EVENT_EPILOG] = "epilog",
-                                         [EVENT_HEALTH] = "health",
-                                         [EVENT_STATUS] = "status",
-                                         [EVENT_HISTORY] = "history", [EVENT_CLAIM] = "claim", [EVENT_FLAG] = "flag"};
+    static const char *const events[] = {
+        [EVENT_PROLOG] = "prolog", [EVENT_EPILOG] = "epilog",   [EVENT_HEALTH] = "health",
+        [EVENT_STATUS] = "status", [EVENT_HISTORY] = "history", [EVENT_CLAIM] = "claim",
+        [EVENT_FLAG] = "flag"};
     g_auto(GStrv) words = g_strsplit(line, " ", -1);
     const char *node = g_environ_getenv(words, "node");
     const char *job = g_environ_getenv(words, "job");
@@ -47,7 +46,8 @@ const char *request_parse(struct request *request, const char *line)
     /* Slurm names MIG instances only in the variable that is meant for CUDA. */
     request->gpus =
         g_strdup(visible && strchr(visible, '-') ? visible : g_environ_getenv(words, "gpus"));
-    request->query = request->event == EVENT_HISTORY ? g_strdup(g_environ_getenv(words, "query")) : NULL;
+    request->query =
+        request->event == EVENT_HISTORY ? g_strdup(g_environ_getenv(words, "query")) : NULL;
     request->hosts = g_strdup(g_environ_getenv(words, "hosts"));
     /* The counts of a heterogeneous job are those of one component. */
     whole = !g_environ_getenv(words, "het");

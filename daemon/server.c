@@ -42,7 +42,8 @@ static unsigned count_guest(struct server *server, uid_t uid, int change)
 
     server->guests += (unsigned)change;
     if (count)
-        g_hash_table_insert(server->by_uid, key, GUINT_TO_POINTER(count)); /* NOLINT(performance-no-int-to-ptr) */
+        g_hash_table_insert(server->by_uid, key,
+                            GUINT_TO_POINTER(count)); /* NOLINT(performance-no-int-to-ptr) */
     else
         g_hash_table_remove(server->by_uid, key);
     return count;
@@ -70,7 +71,7 @@ static void dispatch(struct client *client)
     const char *problem = request_parse(&request, client->line->str);
 
     if (!problem && client->guest && request.event < EVENT_STATUS
- && !(client->server->users_gate && request.job && request.event != EVENT_HEALTH))
+        && !(client->server->users_gate && request.job && request.event != EVENT_HEALTH))
         problem = "only root may start a gate";
     if (problem) {
         client->reply = g_strdup_printf("error %s\n", problem);
@@ -97,7 +98,8 @@ static bool read_request(struct client *client)
         return count < 0 && errno == EAGAIN;
     end = memchr(buffer, '\n', (size_t)count);
     g_string_append_len(client->line, buffer, end ? end - buffer : count);
-    if (client->line->len >= (client->guest && !client->server->users_gate ? MAX_GUEST_REQUEST : CLIENT_MAX_REQUEST))
+    if (client->line->len
+        >= (client->guest && !client->server->users_gate ? MAX_GUEST_REQUEST : CLIENT_MAX_REQUEST))
         client->reply = g_strdup("error the request is too long\n");
     else if (end)
         dispatch(client);
@@ -150,7 +152,8 @@ static gboolean on_connection(int listener, GIOCondition condition, void *data)
         return G_SOURCE_CONTINUE;
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
     guest = peer.uid != 0 && peer.uid != geteuid();
-    if (guest && (count_guest(server, peer.uid, 1) > MAX_PER_GUEST || server->guests > MAX_GUESTS)) {
+    if (guest
+        && (count_guest(server, peer.uid, 1) > MAX_PER_GUEST || server->guests > MAX_GUESTS)) {
         count_guest(server, peer.uid, -1);
         close(fd);
         return G_SOURCE_CONTINUE;

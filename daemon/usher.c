@@ -1,4 +1,5 @@
-/* usher.c - answer what users ask that takes time, a few at once: history, and claims to the floor */
+/* usher.c - answer what users ask that takes time, a few at once: history, and claims to the floor
+ */
 #include "daemon/usher.h"
 
 #include <poll.h>
@@ -30,8 +31,9 @@ static void send_line(int client, const char *text)
     size_t length = strlen(line);
     ssize_t count = 0;
 
-    for (size_t sent = 0; sent < length && count >= 0
-                          && poll(&(struct pollfd){client, POLLOUT}, 1, quantity_timeout(deadline)) > 0;
+    for (size_t sent = 0;
+         sent < length && count >= 0
+         && poll(&(struct pollfd){client, POLLOUT}, 1, quantity_timeout(deadline)) > 0;
          sent += (size_t)count)
         count = send(client, line + sent, length - sent, MSG_NOSIGNAL);
 }
@@ -42,9 +44,11 @@ static void serve(void *task, void *data)
         [FLOOR_YOURS] = "yours", [FLOOR_TAKEN] = "taken", [FLOOR_UNKNOWN] = "error no answer"};
     const struct usher *usher = data;
     g_autofree struct errand *errand = task;
-    g_autoptr(json_t) history = errand->query ? board_inform(usher->board, errand->query, MAX_ANSWER) : NULL;
-    g_autofree char *text = history ? json_dumps(history, JSON_COMPACT)
-                                    : g_strdup(answers[relay_claim(usher->relay, errand->node, errand->key)]);
+    g_autoptr(json_t) history =
+        errand->query ? board_inform(usher->board, errand->query, MAX_ANSWER) : NULL;
+    g_autofree char *text =
+        history ? json_dumps(history, JSON_COMPACT)
+                : g_strdup(answers[relay_claim(usher->relay, errand->node, errand->key)]);
 
     send_line(errand->client, text ? text : "error out of memory");
     close(errand->client);
@@ -57,7 +61,8 @@ struct usher *usher_create(struct relay *relay, struct board *board)
 {
     struct usher *usher = g_new(struct usher, 1);
 
-    *usher = (struct usher){relay, board, g_thread_pool_new(serve, usher, MAX_THREADS, FALSE, NULL)};
+    *usher =
+        (struct usher){relay, board, g_thread_pool_new(serve, usher, MAX_THREADS, FALSE, NULL)};
     return usher;
 }
 
@@ -66,13 +71,15 @@ void usher_submit(struct usher *usher, const struct request *request, uid_t uid,
     g_autoptr(json_t) query = request->query ? json_loads(request->query, 0, NULL) : NULL;
     struct errand *errand = NULL;
 
-    if (g_thread_pool_unprocessed(usher->pool) >= MAX_QUEUED || (request->event == EVENT_HISTORY && !query)) {
+    if (g_thread_pool_unprocessed(usher->pool) >= MAX_QUEUED
+        || (request->event == EVENT_HISTORY && !query)) {
         dprintf(client, "error mpivetd is busy, or the query is not JSON\n");
         close(client);
         return;
     }
     errand = g_new(struct errand, 1);
     *errand = (struct errand){client, g_strdup(request->node),
-                              g_strdup_printf("%u %s", (unsigned)uid, request->key), g_steal_pointer(&query)};
+                              g_strdup_printf("%u %s", (unsigned)uid, request->key),
+                              g_steal_pointer(&query)};
     g_thread_pool_push(usher->pool, errand, NULL);
 }

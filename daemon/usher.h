@@ -1,4 +1,5 @@
-/* usher.h - answer what users ask that takes time, a few at once: history, and claims to the floor */
+/* usher.h - answer what users ask that takes time, a few at once: history, and claims to the floor
+ */
 #ifndef DAEMON_USHER_H
 #define DAEMON_USHER_H
 

@@ -110,7 +110,8 @@ static void note_missed_job(const char *socket_path)
     if (mkdir(path, 0755) == 0)
         chmod(path, 0755);
     snprintf(path, sizeof path, "%s" CLIENT_MISSED, socket_path);
-    fd = job ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644) : -1;
+    fd = job ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0644)
+             : -1;
     if (fd < 0)
         return;
     if (lseek(fd, 0, SEEK_END) < MAX_MISSED)

@@ -9,10 +9,10 @@
  *   history query=JSON
  *   claim node=NAME key=WORD
  *
- * A gate is answered with "wait MILLISECONDS" at once and "done STATUS [away]" within that time, flag
- * with the flag_level of sched/sched.h,
- * status and history (see common/history.h) with one line of JSON, and a claim (see checks/relay/floor.h) with "yours" or "taken". Any
- * may get "error TEXT" instead. Unknown fields are ignored.
+ * A gate is answered with "wait MILLISECONDS" at once and "done STATUS [away]" within that time,
+ * flag with the flag_level of sched/sched.h, status and history (see common/history.h) with one
+ * line of JSON, and a claim (see checks/relay/floor.h) with "yours" or "taken". Any may get "error
+ * TEXT" instead. Unknown fields are ignored.
  */
 #ifndef PLUGIN_CLIENT_H
 #define PLUGIN_CLIENT_H

@@ -3,7 +3,8 @@
  *   JOB_STARTER = eval "$(lsf-starter $$)"; %USRCMD
  *
  * It prints commands for the job's shell, and learns the job from that shell's arguments. A starter
- * that ran the job itself would break one that starts with `cd` or `A=1`, or all if it were missing.
+ * that ran the job itself would break one that starts with `cd` or `A=1`, or all if it were
+ * missing.
  */
 #include <err.h>
 #include <stdio.h>

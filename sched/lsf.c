@@ -55,7 +55,8 @@ char *lsf_run(struct scheduler *self, const char *const *argv, int64_t deadline,
     return run_plainly((const char *const *)words->pdata, deadline, error);
 }
 
-static bool change(struct scheduler *self, const char *const *argv, int64_t deadline, GError **error)
+static bool change(struct scheduler *self, const char *const *argv, int64_t deadline,
+                   GError **error)
 {
     g_autofree char *output = lsf_run(self, argv, deadline, error);
 
@@ -111,7 +112,8 @@ static GPtrArray *load_details(struct scheduler *self, const GPtrArray *names, i
 /* The long form is a page for each host, so it is asked only of those that are closed. */
 static GPtrArray *load_all(struct scheduler *self, int64_t deadline, GError **error)
 {
-    g_autofree char *table = lsf_run(self, (const char *[]){"bhosts", "-w", "-X", NULL}, deadline, error);
+    g_autofree char *table =
+        lsf_run(self, (const char *[]){"bhosts", "-w", "-X", NULL}, deadline, error);
     g_autoptr(GPtrArray) listed = table ? lsf_parse_table(table) : NULL;
     g_autoptr(GPtrArray) closed = hostlist_new();
     GPtrArray *nodes = NULL;
@@ -125,7 +127,7 @@ static GPtrArray *load_all(struct scheduler *self, int64_t deadline, GError **er
     if (closed->len == 0)
         return g_steal_pointer(&listed);
     nodes = load_details(self, closed, deadline, error);
-    for (guint i = 0; nodes && i < listed->len; i++) {
+    for (guint i = 0; nodes && listed && i < listed->len; i++) {
         if (!((struct sched_node *)listed->pdata[i])->only_drained) {
             g_ptr_array_add(nodes, listed->pdata[i]);
             listed->pdata[i] = g_new0(struct sched_node, 1);
@@ -154,8 +156,8 @@ static GPtrArray *load_nodes(struct scheduler *self, const char *name, int64_t d
     return nodes;
 }
 
-static bool update_nodes(struct scheduler *self, const char *names, const struct node_update *update,
-                         int64_t deadline, GError **error)
+static bool update_nodes(struct scheduler *self, const char *names,
+                         const struct node_update *update, int64_t deadline, GError **error)
 {
     struct lsf *lsf = (struct lsf *)self;
     const char *flag = update->notes[NOTE_COMMENT];
@@ -201,8 +203,8 @@ static bool is_idle(struct scheduler *self, const char *node, uint32_t job, int6
 /* bread fails for a job that has no such message. */
 static unsigned read_count(struct scheduler *self, const struct sched_job *job, int64_t deadline)
 {
-    g_autofree char *output =
-        lsf_run(self, (const char *[]){"bread", "-i", COUNT_INDEX, job->address, NULL}, deadline, NULL);
+    g_autofree char *output = lsf_run(
+        self, (const char *[]){"bread", "-i", COUNT_INDEX, job->address, NULL}, deadline, NULL);
 
     return output ? sched_count_requeues(output) : 0;
 }
@@ -236,8 +238,8 @@ static bool annotate(struct scheduler *self, const struct sched_job *job, const 
                      int64_t deadline, GError **error)
 {
     unsigned count = sched_count_requeues(text);
-    const char *argv[] = {"bpost", "-i", count ? COUNT_INDEX : NOTE_INDEX, "-d", text, job->address,
-                          NULL};
+    const char *argv[] = {"bpost",      "-i", count ? COUNT_INDEX : NOTE_INDEX, "-d", text,
+                          job->address, NULL};
 
     if (!change(self, argv, deadline, error))
         return false;

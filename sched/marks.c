@@ -51,8 +51,8 @@ bool marks_changes_anything(const struct node_update *update)
            || update->notes[NOTE_EXTRA];
 }
 
-bool marks_show(struct scheduler *scheduler, const struct sched_node *node, const char *flag, bool steer, int64_t deadline,
-                GError **error)
+bool marks_show(struct scheduler *scheduler, const struct sched_node *node, const char *flag,
+                bool steer, int64_t deadline, GError **error)
 {
     struct node_update update = marks_update(node, flag, steer);
 

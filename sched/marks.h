@@ -24,7 +24,7 @@ struct node_update marks_update(const struct sched_node *node, const char *flag,
 bool marks_changes_anything(const struct node_update *update);
 
 /* Makes that update, unless it is nothing. */
-bool marks_show(struct scheduler *scheduler, const struct sched_node *node, const char *flag, bool steer, int64_t deadline,
-                GError **error);
+bool marks_show(struct scheduler *scheduler, const struct sched_node *node, const char *flag,
+                bool steer, int64_t deadline, GError **error);
 
 #endif

@@ -26,7 +26,7 @@ struct sched_node {
     char *features, *gres;
     uint64_t cpus, memory;
     uint64_t weight;
-    bool out; /* drained, draining, down or failing: it takes no new jobs */
+    bool out;   /* drained, draining, down or failing: it takes no new jobs */
     bool empty; /* it is known to have no job */
     bool drained_by_us;
     bool ordinary;     /* in service, in a state that we understand, with nobody's reason on it */
@@ -81,8 +81,8 @@ struct scheduler {
     /* A list of struct sched_node: the one called `name`, or all with NULL. */
     GPtrArray *(*load_nodes)(struct scheduler *self, const char *name, int64_t deadline,
                              GError **error);
-    bool (*update_nodes)(struct scheduler *self, const char *names, const struct node_update *update,
-                         int64_t deadline, GError **error);
+    bool (*update_nodes)(struct scheduler *self, const char *names,
+                         const struct node_update *update, int64_t deadline, GError **error);
 
     /* Whether nothing of a user's can be running on `node`, on which `job`, or 0, is starting. */
     bool (*is_idle)(struct scheduler *self, const char *node, uint32_t job, int64_t deadline);
@@ -104,7 +104,8 @@ struct scheduler {
 
     /* Keeps a job that has just been requeued off `node`, as well as off those that its user named.
      */
-    bool (*exclude)(const struct sched_job *job, const char *node, int64_t deadline, GError **error);
+    bool (*exclude)(const struct sched_job *job, const char *node, int64_t deadline,
+                    GError **error);
 
     /* Prints `text` on the terminal of a job that is not a batch job. */
     bool (*notify)(uint32_t id, const char *text, int64_t deadline, GError **error);

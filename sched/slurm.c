@@ -9,7 +9,8 @@
 
 static char *run(const char *const *argv, int64_t deadline, GError **error)
 {
-    return sched_run(argv, (const char *[]){"SLURM_CONF", "SLURM_CONF_SERVER", NULL}, deadline, error);
+    return sched_run(argv, (const char *[]){"SLURM_CONF", "SLURM_CONF_SERVER", NULL}, deadline,
+                     error);
 }
 
 static bool change(const char *const *argv, int64_t deadline, GError **error)
@@ -19,7 +20,8 @@ static bool change(const char *const *argv, int64_t deadline, GError **error)
     return output != NULL;
 }
 
-static GPtrArray *load_nodes(struct scheduler *self, const char *name, int64_t deadline, GError **error)
+static GPtrArray *load_nodes(struct scheduler *self, const char *name, int64_t deadline,
+                             GError **error)
 {
     const char *argv[] = {"scontrol", "--all", "show", "node", name, NULL};
     g_autofree char *output = run(argv, deadline, error);
@@ -27,8 +29,8 @@ static GPtrArray *load_nodes(struct scheduler *self, const char *name, int64_t d
     return output ? slurm_parse_nodes(output) : NULL;
 }
 
-static bool update_nodes(struct scheduler *self, const char *names, const struct node_update *update, int64_t deadline,
-                        GError **error)
+static bool update_nodes(struct scheduler *self, const char *names,
+                         const struct node_update *update, int64_t deadline, GError **error)
 {
     static const char *const fields[NOTE_COUNT] = {"Comment=", "Extra="};
     g_autoptr(GPtrArray) argv = g_ptr_array_new_with_free_func(g_free);
@@ -66,7 +68,8 @@ char *slurm_version(int64_t deadline, GError **error)
     return run((const char *[]){"scontrol", "--version", NULL}, deadline, error);
 }
 
-static struct sched_job *load_job(struct scheduler *self, struct job_id id, int64_t deadline, GError **error)
+static struct sched_job *load_job(struct scheduler *self, struct job_id id, int64_t deadline,
+                                  GError **error)
 {
     g_autofree char *jobs = g_strdup_printf("--jobs=%u", id.number);
     const char *argv[] = {"squeue", "--all", "--noheader",     "--states=all",
@@ -99,7 +102,8 @@ static bool exclude(const struct sched_job *job, const char *node, int64_t deadl
     return change((const char *[]){"scontrol", "update", id, list, NULL}, deadline, error);
 }
 
-static bool cancel(struct scheduler *self, const struct sched_job *job, int64_t deadline, GError **error)
+static bool cancel(struct scheduler *self, const struct sched_job *job, int64_t deadline,
+                   GError **error)
 {
     return change((const char *[]){"scancel", job->whole, NULL}, deadline, error);
 }
@@ -111,7 +115,8 @@ static bool requeue(const struct sched_job *job, int64_t deadline, GError **erro
     return change(argv, deadline, error);
 }
 
-static bool annotate(struct scheduler *self, const struct sched_job *job, const char *text, int64_t deadline, GError **error)
+static bool annotate(struct scheduler *self, const struct sched_job *job, const char *text,
+                     int64_t deadline, GError **error)
 {
     const char *old = job->admin_comment;
     g_autofree char *id = g_strconcat("JobId=", job->address, NULL);

@@ -162,7 +162,8 @@ static bool is_idle(const struct site *site)
     if (slurmd_runs_jobs())
         return false;
     return !slurmd_is_running()
-           || (site->is_idle && site->is_idle(site->scheduler, self, 0, g_get_monotonic_time() + 3 * SECOND));
+           || (site->is_idle
+               && site->is_idle(site->scheduler, self, 0, g_get_monotonic_time() + 3 * SECOND));
 }
 
 static GPtrArray *choose_units(const struct errand *errand)

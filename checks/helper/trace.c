@@ -31,7 +31,7 @@
 #define EXPORT __attribute__((visibility("default")))
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
 
-static bool disguised;
+static bool disguised, symbols_hidden;
 
 static bool is_under(const char *path, const char *folder)
 {
@@ -79,7 +79,12 @@ static const char *redirect(const char *path)
 {
     if (disguised && path && strcmp(path, "/proc/sys/kernel/random/boot_id") == 0)
         return "/proc/sys/kernel/random/uuid";
-    return path;
+    return symbols_hidden && path && strcmp(path, "/proc/kallsyms") == 0 ? "/dev/null" : path;
+}
+
+void trace_hide_kernel_symbols(void)
+{
+    symbols_hidden = true;
 }
 
 void trace_disguise(void)

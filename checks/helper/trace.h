@@ -8,4 +8,7 @@ void trace_libraries(void);
 /* Makes libraries take this process for one on another node. */
 void trace_disguise(void);
 
+/* From now on /proc/kallsyms reads as empty. */
+void trace_hide_kernel_symbols(void);
+
 #endif

@@ -65,7 +65,8 @@ static bool is_fork(int folder, const char *program)
 
 static bool is_daemon(int folder, const char *name)
 {
-    return IS_ONE_OF(name, "slurmd", "sbatchd") && is_genuine(folder, name) && !is_fork(folder, name);
+    return IS_ONE_OF(name, "slurmd", "sbatchd") && is_genuine(folder, name)
+           && !is_fork(folder, name);
 }
 
 static bool is_job(int folder, const char *name)

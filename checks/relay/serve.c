@@ -8,7 +8,8 @@
 #include "checks/relay/rails.h"
 #include "checks/relay/survey.h"
 
-static bool inform(struct mesh *mesh, struct channel *channel, const json_t *request, GError **error)
+static bool inform(struct mesh *mesh, struct channel *channel, const json_t *request,
+                   GError **error)
 {
     return channel_send(channel, mesh->site->inform(mesh->site->data, request),
                         g_get_monotonic_time() + MESH_REPLY_PATIENCE, error);
@@ -22,7 +23,8 @@ static const struct service {
     bool public;
 } services[MESH_SERVICES] = {
     {"link", link_serve, 128},     {"rails", rails_serve, 32},   {"pair", pair_serve, 8},
-    {"witness", survey_serve, 32}, {"findings", poll_serve, 32}, {"floor", floor_serve, 16}, {"status", inform, 8, true}, {"history", inform, 4, true},
+    {"witness", survey_serve, 32}, {"findings", poll_serve, 32}, {"floor", floor_serve, 16},
+    {"status", inform, 8, true},   {"history", inform, 4, true},
 };
 
 static void dispatch(struct mesh *mesh, struct channel *channel, const json_t *request,

@@ -13,8 +13,9 @@ static const struct finding_kind munge_works = {"config.munge", STATUS_PASS};
 static const struct finding_kind no_munge = {
     "config.no-munge", STATUS_WARN, OWNER_NODE,
     "run munged, with the same key on every node, or set `relay: false`"};
-static const struct finding_kind no_slurm = {"config.no-slurm", STATUS_UNKNOWN, OWNER_UNKNOWN,
-                                             "run this on a compute node, or set SLURM_CONF or LSF_ENVDIR"};
+static const struct finding_kind no_slurm = {
+    "config.no-slurm", STATUS_UNKNOWN, OWNER_UNKNOWN,
+    "run this on a compute node, or set SLURM_CONF or LSF_ENVDIR"};
 static const struct finding_kind unmatched = {"config.unmatched", STATUS_WARN, OWNER_STACK,
                                               "correct the spelling, or remove it"};
 static const struct finding_kind overruled = {

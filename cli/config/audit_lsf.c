@@ -15,8 +15,8 @@ static const struct finding_kind refused = {
 static const struct finding_kind not_admin = {
     "config.lsf-admin", STATUS_FAIL, OWNER_STACK,
     "set lsf_admin to an account under ClusterAdmins in lsf.cluster"};
-static const struct finding_kind unlisted = {
-    "config.lsf-host", STATUS_WARN, OWNER_NODE, "add this host to the Host section of lsf.cluster"};
+static const struct finding_kind unlisted = {"config.lsf-host", STATUS_WARN, OWNER_NODE,
+                                             "add this host to the Host section of lsf.cluster"};
 static const struct finding_kind not_connected = {
     "config.not-connected", STATUS_FAIL, OWNER_STACK,
     "add the lines of share/doc/mpivet/lsb.queues to the queues, and run badmin reconfig"};
@@ -27,10 +27,12 @@ static void audit_admin(GPtrArray *findings, const char *admin)
 {
     g_autofree char *text = lsf_read_cluster(NULL);
     g_autofree char *name = g_regex_escape_string(admin ? admin : "", -1);
-    g_autofree char *pattern = g_strdup_printf("^\\s*(?i:administrators)\\s*=(.*\\s)?%s(\\s|$)", name);
+    g_autofree char *pattern =
+        g_strdup_printf("^\\s*(?i:administrators)\\s*=(.*\\s)?%s(\\s|$)", name);
 
     if (!admin || !text || !g_regex_match_simple(pattern, text, G_REGEX_MULTILINE | G_REGEX_RAW, 0))
-        audit_add(findings, &not_admin, "lsf_admin is not an administrator, so no host can be closed",
+        audit_add(findings, &not_admin,
+                  "lsf_admin is not an administrator, so no host can be closed",
                   admin ? admin : "it is not set", "one of the Administrators of lsf.cluster");
 }
 

@@ -37,13 +37,15 @@ static unsigned fill(struct map *map)
     json_array_foreach (map->nodes, from, node) {
         json_object_foreach (json_object_get(node, "tested_links"), peer, result) {
             size_t place = (size_t)member_number(places, peer);
-            struct cell *cell = place ? &map->cells[from / map->block][(place - 1) / map->block] : NULL;
+            struct cell *cell =
+                place ? &map->cells[from / map->block][(place - 1) / map->block] : NULL;
             enum status status = status_from_name(json_string_value(result));
 
             if (!cell)
                 continue;
             links++;
-            *cell = (struct cell){cell->tested + 1, cell->amiss + (status > STATUS_PASS), MAX(status, cell->worst),
+            *cell = (struct cell){cell->tested + 1, cell->amiss + (status > STATUS_PASS),
+                                  MAX(status, cell->worst),
                                   status >= cell->worst ? name_at(map, from) : cell->from,
                                   status >= cell->worst ? peer : cell->to};
         }
@@ -53,10 +55,11 @@ static unsigned fill(struct map *map)
 
 static void draw_cell(GString *page, const struct cell *cell, size_t x, size_t y, size_t size)
 {
-    page_add(page, "<rect class=%s x=%zu y=%zu width=%zu height=%zu>", status_name(cell->worst), x, y,
-             size - 1, size - 1);
+    page_add(page, "<rect class=%s x=%zu y=%zu width=%zu height=%zu>", status_name(cell->worst), x,
+             y, size - 1, size - 1);
     if (cell->tested == 1)
-        page_add(page, "<title>%s to %s: %s</title>", cell->from, cell->to, status_name(cell->worst));
+        page_add(page, "<title>%s to %s: %s</title>", cell->from, cell->to,
+                 status_name(cell->worst));
     else if (cell->amiss)
         page_add(page, "<title>%u of %u links do not pass, such as %s to %s</title>", cell->amiss,
                  cell->tested, cell->from, cell->to);
@@ -83,8 +86,10 @@ void page_add_links(GString *page, const json_t *nodes)
     side = MARGIN + size * map->count;
     page_add(page, "<p>From the row to the column, at its last test. Pale grey was not tested.");
     if (map->block > 1)
-        page_add(page, " Each square has the worst link between two blocks of %zu nodes.", map->block);
-    page_add(page, "</p><svg role=img aria-label='links' width=%zu viewBox='0 0 %zu %zu'>\n", side, side, side);
+        page_add(page, " Each square has the worst link between two blocks of %zu nodes.",
+                 map->block);
+    page_add(page, "</p><svg role=img aria-label='links' width=%zu viewBox='0 0 %zu %zu'>\n", side,
+             side, side);
     for (size_t i = 0; i < map->count; i++) {
         size_t middle = MARGIN + i * size + size / 2 + 4;
 

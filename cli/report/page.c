@@ -10,17 +10,23 @@
 static const char head[] =
     "<!DOCTYPE html>\n<html lang=en><meta charset=utf-8>"
     "<meta name=viewport content='width=device-width,initial-scale=1'>"
-    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src 'unsafe-inline'\">"
+    "<meta http-equiv=Content-Security-Policy content=\"default-src 'none'; style-src "
+    "'unsafe-inline'\">"
     "<title>mpivet report</title><style>"
-    "body{font:15px/1.45 system-ui,sans-serif;max-width:72em;margin:2em auto;padding:0 1em;color:#1c2128}"
-    "h1{font-size:1.5em;margin:0}h2{font-size:1.1em;margin:2em 0 .4em}p{margin:.3em 0;color:#57606a;overflow-wrap:anywhere}"
-    ".pass{--c:#a9dcb4}.warn{--c:#f2b632}.fail{--c:#b3131f;color:#fff}.unknown{--c:#6f6a8f;color:#fff}"
+    "body{font:15px/1.45 system-ui,sans-serif;max-width:72em;margin:2em auto;padding:0 "
+    "1em;color:#1c2128}"
+    "h1{font-size:1.5em;margin:0}h2{font-size:1.1em;margin:2em 0 .4em}p{margin:.3em "
+    "0;color:#57606a;overflow-wrap:anywhere}"
+    ".pass{--c:#a9dcb4}.warn{--c:#f2b632}.fail{--c:#b3131f;color:#fff}.unknown{--c:#6f6a8f;color:#"
+    "fff}"
     ".skip{--c:#eee}.tag{background:var(--c);padding:0 .5em;border-radius:3px}"
     ".grid{display:flex;flex-wrap:wrap;gap:2px}"
-    ".grid i{background:var(--c);font-style:normal;min-width:11px;min-height:11px;border-radius:2px}"
+    ".grid "
+    "i{background:var(--c);font-style:normal;min-width:11px;min-height:11px;border-radius:2px}"
     ".named i{padding:.2em .6em}.wide{overflow-x:auto}"
     "table{border-collapse:collapse;width:100%}"
-    "td,th{text-align:left;vertical-align:top;padding:.35em .8em .35em 0;border-bottom:1px solid #d8dee4}"
+    "td,th{text-align:left;vertical-align:top;padding:.35em .8em .35em 0;border-bottom:1px solid "
+    "#d8dee4}"
     "td div{max-height:4.4em;max-width:22em;overflow:auto;overflow-wrap:anywhere}"
     "svg{max-width:100%;height:auto;font-size:12px}rect{fill:var(--c)}line{stroke:#d8dee4}"
     "</style>\n";
@@ -60,8 +66,9 @@ static void add_findings(GString *page, const json_t *nodes)
     const json_t *group = NULL;
     size_t index = 0;
 
-    g_string_append(page, "<h2>Findings</h2><div class=wide><table><tr><th>Status<th>Nodes<th>Stack<th>Owner"
-                          "<th>Finding\n");
+    g_string_append(
+        page, "<h2>Findings</h2><div class=wide><table><tr><th>Status<th>Nodes<th>Stack<th>Owner"
+              "<th>Finding\n");
     json_array_foreach (groups, index, group) {
         bool varies = member_is_true(group, "varies");
 
@@ -71,7 +78,8 @@ static void add_findings(GString *page, const json_t *nodes)
                  page_class(group), page_class(group), member_text(group, "nodes"),
                  member_text(group, "stack"), member_text(group, "owner"),
                  varies ? member_text(group, "node") : "", varies ? ": " : "",
-                 member_text(group, "summary"), member_text(group, "id"), member_text(group, "remedy"));
+                 member_text(group, "summary"), member_text(group, "id"),
+                 member_text(group, "remedy"));
     }
     g_string_append(page, "</table></div>\n");
 }
@@ -98,10 +106,12 @@ static void add_grid(GString *page, const json_t *nodes)
     g_string_append(page, "<h2>Nodes</h2><p>");
     for (int status = STATUS_FAIL; status >= STATUS_PASS; status--)
         page_add(page, "<span class='tag %s'>%s</span> ", status_name(status), status_name(status));
-    page_add(page, "Point at a node for its finding.</p><div class='grid%s'>\n", named ? " named" : "");
+    page_add(page, "Point at a node for its finding.</p><div class='grid%s'>\n",
+             named ? " named" : "");
     json_array_foreach (nodes, index, node)
-        page_add(page, "<i class=%s title='%s: %s'>%s</i>\n", page_class(node), member_text(node, "node"),
-                 worst_summary(node), named ? member_text(node, "node") : "");
+        page_add(page, "<i class=%s title='%s: %s'>%s</i>\n", page_class(node),
+                 member_text(node, "node"), worst_summary(node),
+                 named ? member_text(node, "node") : "");
     g_string_append(page, "</div>\n");
 }
 

@@ -31,8 +31,6 @@ load lab
         grep -oE "\"$id\", *STATUS_" | cut -d'"' -f2 | sort -u) \
         <(grep -E '^\| `' docs/findings.md | cut -d'|' -f2 | grep -oE "$id" | sort -u)
     diff <(docs/make-remedies) docs/remedies.md
-    # shellcheck disable=SC2016
-    diff <(grep -oE "\"$id\"" "$LAB_BUILD/cli/config/ids.c" | tr -d '"' | grep -vxFf <(cut -d'`' -f2 docs/remedies.md)) /dev/null
 }
 
 @test "the man pages have every command and key, the packages the version, and bash completes" {

@@ -5,7 +5,7 @@ load lab
 ask() { run --separate-stderr user ctl mpivet "$@"; }
 
 @test "status --all folds like findings, worst first, with stacks, silent daemons and missed jobs" {
-    LAB_CONFIG=$one_stack lab_up plugin 6
+    LAB_CONFIG=${one_stack/launcher/transport: none, launcher} lab_up plugin 6
     "$cluster" stop n5
     user ctl srun -w n5 true
     "$cluster" start n5
@@ -61,7 +61,8 @@ ask() { run --separate-stderr user ctl mpivet "$@"; }
     run -0 on n3 mpivet history --passes
     [[ $output == *prolog* ]]
     ask report
-    [[ $output == *'<h1>3 nodes: 1 fail, 1 pass, 1 unreachable'*'n1 to n3: pass'*'<rect class=fail'*'was requeued'* ]]
+    # n1 passes, or points at n2 if it has tried MPI with it.
+    [[ $output == *'<h1>3 nodes: 1 fail, 1 '????', 1 unreachable'*'n1 to n3: pass'*'<rect class=fail'*'was requeued'* ]]
 }
 
 @test "a report of 5,000 nodes is one small file, in which outside text stays text" {

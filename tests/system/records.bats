@@ -72,7 +72,7 @@ count_is() { [[ $(on n1 mpivet history --json --passes | jq '[.nodes[0].entries[
     grep -xF 'mpivet_finding{id="shm.read-only",status="fail",owner="node",stack=""} 1' "$LAB_DIR/work/mpivet.prom"
     grep -x 'mpivet_gates_total 1' "$LAB_DIR/work/mpivet.prom"
     rules=$(readlink -f "$BATS_TEST_DIRNAME/../../etc/alerts.yaml")
-    for name in $(grep -oE 'mpivet_[a-z_]+' "$rules" | sort -u); do grep -q "^# TYPE $name " "$LAB_DIR/work/mpivet.prom"; done
+    grep -oE 'mpivet_[a-z_]+' "$rules" | xargs -I {} grep -q "^# TYPE {} " "$LAB_DIR/work/mpivet.prom"
     cat >"$BATS_TEST_TMPDIR/test.yaml" <<-END
 		rule_files: [$rules]
 		tests:

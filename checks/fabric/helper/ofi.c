@@ -11,6 +11,7 @@
 
 #include "checks/fabric/helper/paths.h"
 #include "checks/helper/report.h"
+#include "checks/helper/trace.h"
 
 #define CALL(function, ...) require(function(__VA_ARGS__), #function)
 
@@ -51,6 +52,8 @@ static struct fi_info *find_provider(const char *path)
         setenv("FI_PROVIDER", path, 1);
     else
         unsetenv("FI_PROVIDER");
+    /* Even so, verbs reads every symbol of the kernel twice, to learn if it can reach GPUs. */
+    trace_hide_kernel_symbols();
     /* The default receive queues take a hundred megabytes, for one message at a time. */
     setenv("FI_OFI_RXM_MSG_RX_SIZE", "16", 0);
     setenv("FI_OFI_RXM_MSG_TX_SIZE", "16", 0);
