@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "common/hostlist.h"
@@ -269,11 +270,14 @@ static bool read_root(struct source *source, const yaml_node_t *root, void *data
     return true;
 }
 
-static const char *exposure_of(const struct stat *st)
+/* With an ACL, the group's bits are the most that it gives anyone. */
+static const char *exposure_of(int fd, const struct stat *st)
 {
+    bool is_ours = st->st_gid == getegid() && fgetxattr(fd, "system.posix_acl_access", NULL, 0) < 0;
+
     if (st->st_uid != 0 && st->st_uid != geteuid())
         return "belongs to another user: chown it to root";
-    if ((st->st_mode & S_IWOTH) || ((st->st_mode & S_IWGRP) && st->st_gid != getegid()))
+    if ((st->st_mode & S_IWOTH) || ((st->st_mode & S_IWGRP) && !is_ours))
         return "can be written by other users: chmod go-w it";
     return NULL;
 }
@@ -285,7 +289,7 @@ static bool read_file(struct draft *draft, const char *path, bool guarded, GErro
     const char *problem = !file || fstat(fileno(file), &st) < 0 ? g_strerror(errno)
                           : S_ISDIR(st.st_mode)                 ? "is a directory"
                                                                 : NULL;
-    const char *exposure = problem ? NULL : exposure_of(&st);
+    const char *exposure = problem ? NULL : exposure_of(fileno(file), &st);
     bool ok = false;
 
     problem = guarded && exposure ? exposure : problem;

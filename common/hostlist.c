@@ -169,13 +169,14 @@ GPtrArray *hostlist_expand(const char *text, GError **error)
     return NULL;
 }
 
+/* A number that is too long for brackets is part of the stem. */
 static size_t stem_length(const char *name)
 {
     size_t length = strlen(name);
 
     while (length > 0 && g_ascii_isdigit(name[length - 1]))
         length--;
-    return length;
+    return strlen(name + length) > MAX_DIGITS ? strlen(name) : length;
 }
 
 static bool is_sibling(const char *a, const char *b)

@@ -357,7 +357,7 @@ static void act_on_node(struct turn *turn)
 
     actor->decided = MAX(brief->checked, actor->decided);
     if ((actor->past.charges->len || actor->past.pardoned->len) && !has_pending(brief->findings)) {
-        past_acquit(&actor->past, charges);
+        past_acquit(&actor->past, brief->findings);
         publish_pardons(actor);
     }
     cured = count_proofs(actor, brief);

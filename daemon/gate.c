@@ -49,6 +49,7 @@ struct ticket {
     int64_t deadline;
     struct gate *gate;
     uid_t uid;
+    int64_t turn; /* the lowest is served first */
     enum status status;
     bool turned_away;
     int64_t held; /* how long the client waited */
@@ -160,17 +161,30 @@ static void on_news(void *data)
     g_mutex_unlock(&gate->lock);
 }
 
-/* A hint that the scheduler does not bear out counts for no more than one of our own rounds. */
-static void weigh_hint(struct gate *gate, const struct ticket *ticket, struct brief *brief)
+static bool is_grave(struct decision decision)
 {
+    return decision.node == NODE_DRAIN || decision.job > JOB_RUN;
+}
+
+/* A hint that the scheduler does not bear out counts for no more than one of our own rounds, and
+ * its queue chooses no rule. The scheduler is asked only if a close or the job's fate is at stake.
+ */
+static void weigh_hint(struct gate *gate, struct ticket *ticket, struct brief *brief)
+{
+    const GPtrArray *claimed = brief->situation.partitions;
     struct decision decision = actor_foresee(gate->actor, brief);
 
-    if (decision.node != NODE_DRAIN && decision.job <= JOB_RUN)
+    brief->situation.partitions = NULL;
+    if (!is_grave(decision) && !is_grave(actor_foresee(gate->actor, brief)))
         return;
     if (!hint_is_true(&gate->site, &ticket->request, ticket->uid, brief->deadline)) {
         brief->situation.event = EVENT_ROUTINE;
         brief->job = NULL;
-    } else if (decision.needs_idle) {
+        ticket->request.job = 0;
+        return;
+    }
+    brief->situation.partitions = claimed;
+    if (decision.needs_idle) {
         g_mutex_lock(&gate->lock);
         gate->hearing_until = g_get_monotonic_time() + HEARING_PATIENCE;
         g_mutex_unlock(&gate->lock);
@@ -218,6 +232,13 @@ static void serve_ticket(void *task, void *data)
     else
         hang_up(ticket);
     request_clear(&ticket->request);
+}
+
+static int compare_turns(const void *a, const void *b, void *unused)
+{
+    int64_t lead = ((const struct ticket *)a)->turn - ((const struct ticket *)b)->turn;
+
+    return (lead > 0) - (lead < 0);
 }
 
 /* The file may be on a server that hangs, so the next reading is put off until this one ends. */
@@ -338,6 +359,8 @@ struct gate *gate_create(const struct site *site, const char *socket_path)
     gate->partitions = hostlist_new();
     read_cluster(gate);
     gate->pool = g_thread_pool_new(serve_ticket, gate, MAX_GATES, FALSE, NULL);
+    if (site->scheduler->hooks_are_users)
+        g_thread_pool_set_sort_function(gate->pool, compare_turns, NULL);
     g_thread_unref(g_thread_new("rounds", make_rounds, gate));
     return gate;
 }
@@ -347,6 +370,8 @@ void gate_submit(struct gate *gate, const struct request *request, uid_t uid, in
     struct scheduler *scheduler = gate->site.scheduler;
     struct ticket *ticket = NULL;
     int64_t allowed = gate->site.config->deadline;
+    int64_t now = g_get_monotonic_time();
+    int64_t turn = 0;
 
     if (request->event == EVENT_CLAIM || request->event == EVENT_HISTORY) {
         usher_submit(gate->usher, request, uid, client);
@@ -357,13 +382,14 @@ void gate_submit(struct gate *gate, const struct request *request, uid_t uid, in
         close(client);
         return;
     }
-    if (is_hint(gate, request) && !allowance_spend(gate->allowances, uid, request)) {
+    turn = is_hint(gate, request) ? allowance_spend(gate->allowances, uid, request) : now;
+    if (!turn) {
         dprintf(client, "error too many requests from uid %u\n", (unsigned)uid);
         close(client);
         return;
     }
     ticket = g_new(struct ticket, 1);
-    *ticket = (struct ticket){*request, client, g_get_monotonic_time() + allowed, gate, uid};
+    *ticket = (struct ticket){*request, client, now + allowed, gate, uid, turn};
     ticket->request.gpus = g_strdup(request->gpus);
     ticket->request.hosts = g_strdup(request->hosts);
     if (*request->node && !is_hint(gate, request))

@@ -34,7 +34,7 @@ static gboolean is_paid(void *debt, void *unused, void *now)
     return ((struct debt *)debt)->until < *(int64_t *)now;
 }
 
-bool allowance_spend(struct allowances *allowances, uid_t uid, const struct request *request)
+int64_t allowance_spend(struct allowances *allowances, uid_t uid, const struct request *request)
 {
     int64_t now = g_get_monotonic_time();
     struct debt *debt = NULL;
@@ -48,10 +48,10 @@ bool allowance_spend(struct allowances *allowances, uid_t uid, const struct requ
         g_hash_table_add(allowances->paid_until, debt);
     }
     if (debt->until > now + BURST)
-        return false;
+        return 0;
     debt->until = MAX(debt->until, now)
                   + (request->hosts && strpbrk(request->hosts, ",[") ? COST_WITH_HOSTS : COST);
-    return true;
+    return debt->until;
 }
 
 /* The members among `list`, each once and in order, joined by commas. */

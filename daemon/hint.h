@@ -12,8 +12,9 @@ struct allowances;
 /* For one thread. It lives as long as the process. */
 struct allowances *allowances_create(void);
 
-/* False if the user has asked too often of late. */
-bool allowance_spend(struct allowances *allowances, uid_t uid, const struct request *request);
+/* 0 if the user has asked too often of late. Else a time that is the later, the more it has asked
+ * for, by which requests take fair turns. */
+int64_t allowance_spend(struct allowances *allowances, uid_t uid, const struct request *request);
 
 /* Leaves in `request` only what it is safe to act on unconfirmed: hosts of the cluster, and whether
  * the job has GPUs, but not which. */

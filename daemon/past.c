@@ -79,11 +79,19 @@ static bool drop_others(GPtrArray *ids, const GPtrArray *charges)
     return ids->len < before;
 }
 
-void past_acquit(struct past *past, const GPtrArray *charges)
+void past_acquit(struct past *past, const GPtrArray *findings)
 {
-    bool fewer = drop_others(past->charges, charges);
+    g_autoptr(GPtrArray) ids = hostlist_new();
+    bool fewer = false;
 
-    if (drop_others(past->pardoned, charges) || fewer)
+    for (guint i = 0; i < findings->len; i++) {
+        const struct finding_kind *kind = ((const struct finding *)findings->pdata[i])->kind;
+
+        if (kind->status >= STATUS_WARN)
+            hostlist_add(ids, kind->id);
+    }
+    fewer = drop_others(past->charges, ids);
+    if (drop_others(past->pardoned, ids) || fewer)
         keep(past);
 }
 

@@ -25,8 +25,8 @@ void past_recall(struct past *past, const struct site *site);
 /* Takes in the node as the scheduler shows it. `charges` are the ids that could drain it now. */
 void past_observe(struct past *past, const struct sched_node *node, const GPtrArray *charges);
 
-/* Drops what the node is no longer charged with. */
-void past_acquit(struct past *past, const GPtrArray *charges);
+/* Drops the ids that `findings` no longer show, whatever one job's rules make of them. */
+void past_acquit(struct past *past, const GPtrArray *findings);
 
 /* What the reason of a drain that is made now ends with. */
 char *past_suffix(const struct past *past);

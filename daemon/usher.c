@@ -8,18 +8,21 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#define MAX_THREADS 4
-#define MAX_QUEUED 32
+#define MAX_THREADS 16
+#define MAX_PER_USER 8
+#define USER_SLOTS 61 /* uids that fall into one share its limit */
 #define MAX_ANSWER (4 * MIB)
 
 struct usher {
     struct relay *relay;
     struct board *board;
     GThreadPool *pool;
+    int errands[USER_SLOTS];
 };
 
 struct errand {
     int client;
+    int *count; /* of its user's errands */
     char *node, *key; /* of a claim */
     json_t *query;    /* or NULL for a claim */
 };
@@ -51,6 +54,7 @@ static void serve(void *task, void *data)
                 : g_strdup(answers[relay_claim(usher->relay, errand->node, errand->key)]);
 
     send_line(errand->client, text ? text : "error out of memory");
+    g_atomic_int_add(errand->count, -1);
     close(errand->client);
     json_decref(errand->query);
     g_free(errand->node);
@@ -69,16 +73,18 @@ struct usher *usher_create(struct relay *relay, struct board *board)
 void usher_submit(struct usher *usher, const struct request *request, uid_t uid, int client)
 {
     g_autoptr(json_t) query = request->query ? json_loads(request->query, 0, NULL) : NULL;
+    int *count = &usher->errands[uid % USER_SLOTS];
     struct errand *errand = NULL;
 
-    if (g_thread_pool_unprocessed(usher->pool) >= MAX_QUEUED
+    if (g_atomic_int_get(count) >= MAX_PER_USER
         || (request->event == EVENT_HISTORY && !query)) {
         dprintf(client, "error mpivetd is busy, or the query is not JSON\n");
         close(client);
         return;
     }
     errand = g_new(struct errand, 1);
-    *errand = (struct errand){client, g_strdup(request->node),
+    g_atomic_int_inc(count);
+    *errand = (struct errand){client, count, g_strdup(request->node),
                               g_strdup_printf("%u %s", (unsigned)uid, request->key),
                               g_steal_pointer(&query)};
     g_thread_pool_push(usher->pool, errand, NULL);

@@ -7,6 +7,9 @@
 #include "common/spawn.h"
 #include "sched/slurm_conf.h"
 
+/* With SchedulerParameters=extra_constraints, Slurm refuses an Extra that is not JSON. */
+static int extra_is_json;
+
 static char *run(const char *const *argv, int64_t deadline, GError **error)
 {
     return sched_run(argv, (const char *[]){"SLURM_CONF", "SLURM_CONF_SERVER", NULL}, deadline,
@@ -25,8 +28,14 @@ static GPtrArray *load_nodes(struct scheduler *self, const char *name, int64_t d
 {
     const char *argv[] = {"scontrol", "--all", "show", "node", name, NULL};
     g_autofree char *output = run(argv, deadline, error);
+    GPtrArray *nodes = output ? slurm_parse_nodes(output) : NULL;
 
-    return output ? slurm_parse_nodes(output) : NULL;
+    for (guint i = 0; nodes && i < nodes->len && g_atomic_int_get(&extra_is_json); i++) {
+        char **extra = &((struct sched_node *)nodes->pdata[i])->notes[NOTE_EXTRA];
+
+        *extra = *extra ? *extra : g_strdup("{}");
+    }
+    return nodes;
 }
 
 static bool update_nodes(struct scheduler *self, const char *names,
@@ -139,7 +148,11 @@ static GPtrArray *list_members(GError **error)
 {
     g_autoptr(SlurmConf) conf = slurm_conf_load(error);
 
-    return conf ? slurm_conf_members(conf) : NULL;
+    if (!conf)
+        return NULL;
+    g_atomic_int_set(&extra_is_json, strcasestr(slurm_conf_get(conf, "schedulerparameters"),
+                                                "extra_constraints") != NULL);
+    return slurm_conf_members(conf);
 }
 
 static GPtrArray *list_partitions(const char *node)

@@ -14,6 +14,7 @@
 
 struct reading {
     GPtrArray *lines;
+    const char *top; /* if set, includes are relative to this file, not to the one they are in */
     char *cluster; /* for %c in the name of an included file */
     unsigned files, depth;
 };
@@ -30,7 +31,7 @@ static char *replace(const char *text, const char *old, const char *new)
 /* NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_DEPTH */
 static void include(struct reading *reading, const char *from, const char *name)
 {
-    g_autofree char *folder = g_path_get_dirname(from);
+    g_autofree char *folder = g_path_get_dirname(reading->top ? reading->top : from);
     g_autofree char *named = replace(name, "%c", reading->cluster ? reading->cluster : "");
     g_autofree char *pattern = g_build_filename(*named == '/' ? "/" : folder, named, NULL);
     glob_t found = {0};
@@ -85,14 +86,19 @@ static bool read_file(struct reading *reading, const char *path, GError **error)
     return true;
 }
 
-GPtrArray *slurm_conf_read_lines(const char *path, GError **error)
+static GPtrArray *read_lines(const char *path, const char *top, GError **error)
 {
-    struct reading reading = {g_ptr_array_new_with_free_func(g_free)};
+    struct reading reading = {g_ptr_array_new_with_free_func(g_free), top};
 
     if (!read_file(&reading, path, error))
         g_clear_pointer(&reading.lines, g_ptr_array_unref);
     g_free(reading.cluster);
     return reading.lines;
+}
+
+GPtrArray *slurm_conf_read_lines(const char *path, GError **error)
+{
+    return read_lines(path, NULL, error);
 }
 
 static char **split_settings(const GRegex *setting, const char *line)
@@ -129,7 +135,7 @@ static const char *find_file(void)
 
 static struct slurm_conf *load(const char *path, GError **error)
 {
-    g_autoptr(GPtrArray) lines = slurm_conf_read_lines(path, error);
+    g_autoptr(GPtrArray) lines = read_lines(path, path, error);
     g_autoptr(GRegex) setting = NULL;
     struct slurm_conf *conf = NULL;
 
@@ -275,18 +281,22 @@ GPtrArray *slurm_conf_gpu_files(const char *node)
     g_autoptr(SlurmConf) gres = load(path, NULL);
     g_autoptr(GPtrArray) self = hostlist_new();
     g_autoptr(GPtrArray) files = hostlist_new();
+    bool detected = false;
 
     hostlist_add(self, node);
     for (guint i = 0; gres && i < gres->lines->len; i++) {
         char **line = gres->lines->pdata[i];
         const char *nodes = g_environ_getenv(line, "nodename");
         const char *paths = g_environ_getenv(line, "file");
+        const char *detection = g_environ_getenv(line, "autodetect");
         g_autofree char *list = paths ? replace(paths, "/dev/", "") : NULL;
         g_autoptr(GPtrArray) names = expand(list);
 
-        if (g_strcmp0(g_environ_getenv(line, "name"), "gpu") == 0
-            && (!nodes || names_any(nodes, self)) && names->len <= MAX_FILES)
+        if (nodes && !names_any(nodes, self))
+            continue;
+        detected = detection ? g_ascii_strcasecmp(detection, "off") != 0 : detected;
+        if (g_strcmp0(g_environ_getenv(line, "name"), "gpu") == 0 && names->len <= MAX_FILES)
             hostlist_merge(files, names);
     }
-    return files->len > 0 ? g_steal_pointer(&files) : NULL;
+    return files->len > 0 && !detected ? g_steal_pointer(&files) : NULL;
 }

@@ -25,8 +25,8 @@ const char *slurm_conf_get(const struct slurm_conf *conf, const char *key);
 /* A list of struct member. */
 GPtrArray *slurm_conf_members(const struct slurm_conf *conf);
 
-/* The names under /dev that gres.conf lists as the GPUs of `node`, in order; NULL if it lists none.
- */
+/* The names under /dev that gres.conf lists as the GPUs of `node`, in order. NULL if it lists none,
+ * or has AutoDetect, with which Slurm sorts them anew. */
 GPtrArray *slurm_conf_gpu_files(const char *node);
 
 /* The names of the partitions that hold `node`, or of all with NULL. */

@@ -24,13 +24,13 @@ static void take_number(uint64_t *field, const char *line, const char *start, co
 }
 
 /* Every other word, such as those of a reboot or of power saving, means that someone else has plans
- * for the node. */
+ * for the node. To drain one that is powering up would kill its job. */
 static void read_state(struct sched_node *node, const char *state)
 {
     static const char *const out[] = {"DRAIN", "DOWN", "FAIL", NULL};
     static const char *const ordinary[] = {
         "IDLE",         "ALLOCATED",      "MIXED",          "COMPLETING",  "PLANNED",
-        "RESERVED",     "MAINTENANCE",    "CLOUD",          "POWERING_UP", "BLOCKED",
+        "RESERVED",     "MAINTENANCE",    "CLOUD",          "BLOCKED",
         "DYNAMIC_NORM", "DYNAMIC_FUTURE", "NOT_RESPONDING", "PERFCTRS",    NULL};
     g_auto(GStrv) words = g_strsplit(state, "+", -1);
     bool plain = true;
@@ -136,7 +136,8 @@ static struct sched_job *job_from(char **columns)
     job->requeue = strcmp(columns[REQUEUE], "1") == 0;
     job->running =
         strcmp(columns[STATE], "RUNNING") == 0 || strcmp(columns[STATE], "CONFIGURING") == 0;
-    job->starting = g_str_has_prefix(columns[USED], "0:");
+    /* The time is invalid if our clock is behind the controller's. */
+    job->starting = g_str_has_prefix(columns[USED], "0:") || strcmp(columns[USED], "INVALID") == 0;
     /* Several nodes may note the same requeue, but never more of them than Slurm has seen. */
     job->our_requeues = (unsigned)MIN(sched_count_requeues(columns[COMMENT]),
                                       g_ascii_strtoull(columns[RESTARTS], NULL, 10));
@@ -167,6 +168,8 @@ struct sched_job *slurm_parse_job(const char *text, uint32_t id)
         return NULL;
     row = next_row(text) ? g_strndup(text, (gsize)(next_row(text) - text)) : g_strdup(text);
     columns = g_strsplit(row, "|", COLUMNS);
-    return g_strv_length(columns) == COLUMNS && is_number(columns[ARRAY_ID]) ? job_from(columns)
-                                                                             : NULL;
+    if (g_strv_length(columns) != COLUMNS || !is_number(columns[ARRAY_ID])
+        || (is_number(columns[HET_ID]) && !is_number(columns[OFFSET])))
+        return NULL;
+    return job_from(columns);
 }

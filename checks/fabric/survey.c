@@ -25,8 +25,9 @@ static const struct tool {
     bool built;
     bool per_path; /* a run for each, so that one that hangs or crashes hides no other */
     survey_parser *parse;
+    bool channel_adapters_only; /* it does not drive iWARP or EFA as it does InfiniBand and RoCE */
 } tools[] = {
-    {"fabric-ucx", "UCX", WITH_UCX, true, survey_parse_paths},
+    {"fabric-ucx", "UCX", WITH_UCX, true, survey_parse_paths, true},
     {"fabric-ofi", "libfabric", WITH_LIBFABRIC, true, survey_parse_paths},
     {"fabric-topology", "hwloc", WITH_HWLOC, false, survey_parse_adapters},
 };
@@ -80,7 +81,11 @@ static GPtrArray *start_tool(const struct tool *tool, const GPtrArray *ports,
     start(errands, tool, "tcp", options);
     for (guint i = 0; i < ports->len && errands->len < MAX_PATHS; i++) {
         const struct port *port = ports->pdata[i];
+        char type[ATTRIBUTE_SIZE];
 
+        if (tool->channel_adapters_only && attribute_read(type, "%s/../../node_type", port->folder)
+            && !g_str_has_prefix(type, "1:"))
+            continue;
         if (port->active && !port->obstacle)
             start(errands, tool, port->name, options);
     }

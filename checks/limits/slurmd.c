@@ -69,10 +69,19 @@ static bool is_daemon(int folder, const char *name)
            && !is_fork(folder, name);
 }
 
+/* With cgroup v2, `slurmstepd infinity` keeps systemd's scope alive. */
+static bool is_placeholder(int folder)
+{
+    char words[PATH_MAX] = "";
+
+    return read_at(folder, "cmdline", words, sizeof words - 1)
+           && strcmp(words + strlen(words) + 1, "infinity") == 0;
+}
+
 static bool is_job(int folder, const char *name)
 {
     if (strcmp(name, "slurmstepd") == 0)
-        return is_genuine(folder, name);
+        return is_genuine(folder, name) && !is_placeholder(folder);
     return strcmp(name, "slurmd") != 0 && (is_fork(folder, "sbatchd") || is_fork(folder, "res"));
 }
 

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "common/hostlist.h"
+#include "common/text.h"
 
+#define MAX_TEXT 1000
 #define MAX_FILES 2000
 #define MAX_INTERFACES 16
 
@@ -106,14 +108,14 @@ static void take_line(struct transcript *transcript, const char *line)
 {
     g_auto(GStrv) words = g_strsplit(line, " ", 3);
     const char *verb = NULL;
-    const char *text = NULL;
+    g_autofree char *text = NULL;
     gint64 rank = 0;
 
     if (g_strv_length(words) != 3
         || !g_ascii_string_to_signed(words[0], 10, 0, PROOF_RANKS - 1, &rank, NULL))
         return;
     verb = words[1];
-    text = words[2];
+    text = strcmp(verb, "file") == 0 ? g_strdup(words[2]) : text_line(words[2], MAX_TEXT);
     if (strcmp(verb, "begin") == 0)
         begin(transcript, (int)rank, text);
     else if (strcmp(verb, "file") == 0 && g_hash_table_size(transcript->files) < MAX_FILES)

@@ -20,7 +20,7 @@ static void add_finding(GPtrArray *findings, const struct command *command, int 
                         const char *output)
 {
     const char *name = command->subject.site_check->name;
-    json_t *lines = verdict_output_lines(output);
+    g_autoptr(json_t) lines = verdict_output_lines(output);
     const char *first = json_string_value(json_array_get(lines, 0));
     struct finding *finding = NULL;
 
@@ -36,7 +36,9 @@ static void add_finding(GPtrArray *findings, const struct command *command, int 
     else
         finding_observed(finding, "exit status %d", status);
     finding_expected(finding, "exit status 0");
-    json_object_set_new(finding->details, "output", lines);
+    /* Any user can read it. */
+    if (status != 0)
+        json_object_set(finding->details, "output", lines);
 }
 
 /* A failure must repeat to count. */

@@ -189,7 +189,7 @@ void audit_slurm(GPtrArray *findings, const struct config *config, const struct 
     g_autoptr(GPtrArray) ways = hostlist_new();
     g_autofree char *all = NULL;
     bool allocates = has_flag(conf, "Alloc") || has_flag(conf, "Contain") || has_flag(conf, "X11")
-                     || has_flag(conf, "RunInJob");
+                     || has_flag(conf, "RunInJob") || has_flag(conf, "ForceRequeueOnFail");
     guint before = findings->len;
     guint plugins = 0;
 

@@ -56,6 +56,16 @@ setup() { lab_up bare 1; }
     on n1 chown root /dev/shm/mine
     check --only shm
     finding shm.full '.owner == "node"'
+    on n1 chmod 666 /dev/shm/mine
+    check --only shm
+    finding shm.full '.owner == "unknown"'
+}
+
+@test "a folder of very many files does not keep the check from its answer" {
+    on n1 mount -t tmpfs -o nr_inodes=400000,mode=1777 tmpfs /dev/shm
+    user n1 perl -e 'while (open F, ">/dev/shm/" . $i++) {}'
+    check --only shm
+    finding shm.full '.summary | test("uid 4242 holds 4%")'
 }
 
 @test "space or inodes used up out of sight blame nobody" {

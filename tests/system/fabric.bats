@@ -38,6 +38,17 @@ put() { on n1 sh -c "echo '$2' >$1"; }
     finding fabric.port-down '.owner == "node" and .observed == "no such port"'
 }
 
+@test "UCX is not tried on iWARP, which it does not drive" {
+    lab_up bare 1
+    fake_port n1 mlx5_0 '4: ACTIVE' Ethernet
+    put $port/../../node_type '1: CA'
+    fabric
+    finding fabric.path-broken '.summary | test("UCX.*mlx5_0")'
+    put $port/../../node_type '4: RNIC'
+    fabric
+    json 'all(.findings[]; .summary | test("UCX.*mlx5_0") | not)'
+}
+
 @test "a listed port must be up, and a device open to a group is not denied" {
     lab_up bare 1
     configure 'ports: [mlx5_0:1, mlx5_9:1]'

@@ -146,6 +146,11 @@ firewall() {
     on "$1" nft "add table inet f; add chain inet f i { type filter hook input priority 0; }; add rule inet f i ${*:2}"
 }
 
+add_docker() {
+    on "$1" sh -ec 'ip link add docker0 up type bridge; ip link add d0 type veth peer name d1
+        ip link set d0 master docker0 up; ip link set d1 up; ip address add 172.17.0.1/16 dev docker0'
+}
+
 unplug() { "$cluster" hub ip link set "ib-$1" down; }
 flagged() { on ctl sinfo -h -N -O nodelist:20,comment:200 | awk '/mpivet:/ {print $1}' | xargs; }
 are_flagged() { [[ $(flagged) == "$1" ]]; }

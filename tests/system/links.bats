@@ -151,11 +151,6 @@ cut_off_node_alone_drains() {
     daemon_reports n2 relay.name '.owner == "node" and .peers == ["n1"] and (.observed | test("does not resolve"))'
 }
 
-add_docker() {
-    on "$1" sh -ec 'ip link add docker0 up type bridge; ip link add d0 type veth peer name d1
-        ip link set d0 master docker0 up; ip link set d1 up; ip address add 172.17.0.1/16 dev docker0'
-}
-
 @test "F28: the same bridge address on a few nodes is theirs, on all it is the image's, and it drains none" {
     LAB_CONFIG="stacks: [{name: openmpi, library: $libdir/libmpi.so.40, launcher: none}]" lab_up plugin 4
     for node in n1 n2; do add_docker $node && gate $node; done

@@ -107,7 +107,7 @@ by_hand() { run user "$1" env "${@:2}" mpivet hook lsf-preexec; }
 }
 
 @test "a user who calls the hook by hand closes nothing, and cannot aim the daemon outside the cluster" {
-    lsf_up 3
+    lsf_up 3 'rules: [{partition: debug, node: ignore, job: run}]'
     on n1 nft 'add table inet f; add chain inet f o { type filter hook output priority 0; }
         add rule inet f o ip daddr 10.77.0.250 counter'
     by_hand n1 LSB_JOBID=9 'LSB_MCPU_HOSTS=n1 2 ctl 2 10.77.0.250 2 n[2-3] 1 -x 1 n2 2'
@@ -126,6 +126,10 @@ by_hand() { run user "$1" env "${@:2}" mpivet hook lsf-preexec; }
     run user n1 env SLURMD_NODENAME=n2 SLURM_JOB_ID=4 sh -c 'mpivet hook slurm-prolog; mpivet hook slurm-health'
     daemon_status n1
     json '.node == "n1"'
+    by_hand n1 LSB_JOBID=4 LSB_QUEUE=debug 'LSB_MCPU_HOSTS=n1 2'
+    index_is n1 2
+    run on n1 mpivet history --job 4
+    same "$output" "No entry matches."
     same "$(closed)" ""
     run ! grep -E '^(badmin|bpost|bkill)' "$LAB_DIR/lsf/calls"
     run user n2 env LSB_JOBID=9 'LSB_MCPU_HOSTS=n2 2 n3 2' sh -c 'for i in $(seq 60); do mpivet hook lsf-preexec; done'

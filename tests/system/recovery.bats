@@ -43,7 +43,7 @@ repair() { on "$1" mount -o remount,rw /dev/shm; }
 }
 
 @test "an admin's resume is honoured, across a restart, until the fault goes or another comes" {
-    lab_up plugin 2
+    LAB_CONFIG+=$'\nrules: [{partition: debug, node: ignore, job: run}]' lab_up plugin 2
     break_shm n1
     gate n1
     on ctl scontrol update nodename=n1 state=resume
@@ -51,6 +51,7 @@ repair() { on "$1" mount -o remount,rw /dev/shm; }
         job=$(submit -w n1 --wrap true)
         eventually job_is "$job" COMPLETED
         same "$(drained)|$(job_field "$job" restartcnt)" "|0"
+        on n1 env SLURM_JOB_PARTITION=debug mpivet hook slurm-prolog
         restart n1
     done
     eventually are_flagged n1

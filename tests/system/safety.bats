@@ -131,6 +131,14 @@ break_in_way() {
     for node in n1 n2 n3; do same "$(node_field $node Comment)|$(node_field $node Extra)" "rack 7|"; done
 }
 
+@test "where Extra must be JSON, a node with the site's Comment is steered and Extra is left alone" {
+    LAB_SLURM=SchedulerParameters=extra_constraints LAB_CONFIG='stacks: []' lab_up plugin 1
+    on ctl scontrol update nodename=n1 comment="rack 7"
+    break_shm n1
+    gate n1
+    same "$(node_field n1 Extra)|$(on ctl sinfo -h -o %w)" "|4100000001"
+}
+
 @test "a node that is waiting for a reboot is neither drained nor resumed" {
     LAB_SLURM=RebootProgram=/bin/true LAB_CONFIG=$'stacks: []\nproof_max_age: 5s' lab_up plugin 2
     submit -N2 --wrap 'touch running; sleep 100'

@@ -26,6 +26,16 @@ char *unit_file(const char *name, const char *content)
     return path;
 }
 
+unsigned unit_random(unsigned below)
+{
+    static GRand *numbers;
+    const char *seed = g_getenv("SEED");
+
+    if (!numbers)
+        numbers = g_rand_new_with_seed(seed ? (guint32)g_ascii_strtoull(seed, NULL, 10) : 1);
+    return (unsigned)g_rand_int_range(numbers, 0, (gint32)below);
+}
+
 static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *where)
 {
     return remove(path);

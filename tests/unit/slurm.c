@@ -43,7 +43,7 @@ TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_component)
     const char *rows =
         "22|2|1|N/A|N/A|1|1|0|RUNNING|0:00|p|n1||(null)|0|(null)\n"
         "2|2|7|N/A|N/A|1|1|1|RUNNING|10:00|p|n[1-2]|n1|(null)|0|a|b\nc; mpivet: requeue 2 of 3\n"
-        "4|4|N/A|3|1|0|0|0|COMPLETING|0:01|p|n1||(null)|0|(null)\n";
+        "4|4|N/A|3|1|0|0|0|COMPLETING|INVALID|p|n1||(null)|0|(null)\n";
     g_autoptr(SchedJob) task = slurm_parse_job(rows, 2);
     g_autoptr(SchedJob) part = slurm_parse_job(rows, 4);
 
@@ -56,6 +56,7 @@ TEST(a_job_is_addressed_as_its_array_task_or_its_heterogeneous_component)
     assert_string_equal(part->address, "3+1");
     assert_string_equal(part->whole, "3");
     assert_null(part->admin_comment);
+    assert_true(part->starting);
     assert_false(part->batch || part->requeue || part->running);
     assert_null(slurm_parse_job(rows, 5));
     assert_null(slurm_parse_job("5|truncated\n", 5));
@@ -83,7 +84,6 @@ TEST(every_state_and_flag_that_slurm_can_print_is_known_or_left_alone)
                                             "IDLE+NOT_RESPONDING",
                                             "IDLE+PERFCTRS",
                                             "IDLE+PLANNED",
-                                            "ALLOCATED+POWERING_UP",
                                             "IDLE+RESERVED"};
     static const char *const untouchable[] = {"DOWN",
                                               "ERROR",
@@ -94,7 +94,7 @@ TEST(every_state_and_flag_that_slurm_can_print_is_known_or_left_alone)
                                               "IDLE+FAIL",
                                               "IDLE+INVALID_REG",
                                               "IDLE+POWER_DOWN",
-                                              "IDLE+POWER_UP",
+                                              "IDLE+POWER_UP", "ALLOCATED+POWERING_UP",
                                               "IDLE+POWERED_DOWN",
                                               "IDLE+POWERING_DOWN",
                                               "IDLE+REBOOT_ISSUED",
@@ -176,7 +176,7 @@ TEST(slurm_conf_gives_names_addresses_and_partitions_through_includes)
         unit_file("slurm.conf", "ClusterName=Lab\nINCLUDE %c-nodes.conf\nInclude slurm.conf.none\n"
                                 "NodeSet=large Feature=big\nPartitionName=DEFAULT Nodes=ALL\n"
                                 "PartitionName=all\nPartitionName=x Nodes=a1,large\n");
-    struct roster *roster = roster_create("c");
+    static struct roster *roster; /* which lives as long as the process */
     g_autoptr(SlurmConf) conf = NULL;
     static const char *const expected[][4] = {
         {"a2", "h09", "10.0.0.6", "all"}, {"b", "b", "fd00::1", "all,x"}, {"c", "hc", "hc", "all"}};
@@ -184,6 +184,7 @@ TEST(slurm_conf_gives_names_addresses_and_partitions_through_includes)
     assert_true(g_file_test(nodes, G_FILE_TEST_EXISTS));
     g_setenv("SLURM_CONF", path, TRUE);
     conf = slurm_conf_load(NULL);
+    roster = roster_create("c");
     roster_set_members(roster, slurm_conf_members(conf));
     for (size_t i = 0; i < G_N_ELEMENTS(expected); i++) {
         g_autofree char *host = roster_host(roster, expected[i][0]);
@@ -195,4 +196,22 @@ TEST(slurm_conf_gives_names_addresses_and_partitions_through_includes)
         assert_string_equal(address, expected[i][2]);
         assert_string_equal(list, expected[i][3]);
     }
+}
+
+TEST(a_nested_include_is_found_beside_slurm_conf_and_autodetect_voids_the_order_of_gres_conf)
+{
+    g_autofree char *path = unit_file("slurm.conf", "Include sub/a.conf\n");
+    g_autoptr(SlurmConf) conf = NULL;
+    g_autoptr(GPtrArray) files = NULL;
+
+    g_free(unit_file("sub/a.conf", "Include sub/b.conf\n"));
+    g_free(unit_file("sub/b.conf", "PrologFlags=Alloc\n"));
+    g_free(unit_file("gres.conf", "AutoDetect=nvml\nNodeName=a AutoDetect=off\n"
+                                  "Name=gpu File=/dev/nvidia[1,0]\n"));
+    g_setenv("SLURM_CONF", path, TRUE);
+    conf = slurm_conf_load(NULL);
+    assert_string_equal(slurm_conf_get(conf, "prologflags"), "Alloc");
+    files = slurm_conf_gpu_files("a");
+    assert_string_equal(files->pdata[0], "nvidia1");
+    assert_null(slurm_conf_gpu_files("b"));
 }

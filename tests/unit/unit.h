@@ -16,6 +16,9 @@ void unit_register(const char *name, CMUnitTestFunction test);
 /* Writes `content` to a file in a folder that is removed after the run, and returns its path. */
 char *unit_file(const char *name, const char *content);
 
+/* From 0 to `below` - 1, in an order that the variable SEED decides. */
+unsigned unit_random(unsigned below);
+
 #define TEST(name)                                                                                 \
     static void name(void **state);                                                                \
     __attribute__((constructor)) static void register_##name(void)                                 \

@@ -1,57 +1,69 @@
 /* usage.c - find whose files fill a file system */
 #include "checks/shm/helper/usage.h"
 
-#include <fts.h>
+#include <ftw.h>
+#include <limits.h>
 #include <stdbool.h>
-#include <stddef.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #define MAX_ENTRIES 20000
 #define MAX_ACCOUNTS 64
+#define MAX_DEPTH 12
 
 struct tally {
     uid_t uid;
     uint64_t amount;
 };
 
-static struct tally *tally_for(struct tally *tallies, uid_t uid)
-{
-    size_t i = 0;
+/* nftw, unlike fts, can be stopped within a huge folder; but it passes its callback no data. */
+static struct census {
+    bool inodes;
+    int seen;
+    struct tally tallies[MAX_ACCOUNTS];
+} census;
 
-    while (i < MAX_ACCOUNTS && tallies[i].amount && tallies[i].uid != uid)
-        i++;
-    if (i == MAX_ACCOUNTS)
-        return NULL;
-    tallies[i].uid = uid;
-    return &tallies[i];
+static struct tally *tally_for(uid_t uid)
+{
+    for (struct tally *tally = census.tallies; tally < census.tallies + MAX_ACCOUNTS; tally++) {
+        if (!tally->amount || tally->uid == uid) {
+            tally->uid = uid;
+            return tally;
+        }
+    }
+    return NULL;
 }
 
-void usage_find_holder(char *folder, const struct statfs *fs, struct space_report *report)
+/* What root holds is the node's fault, so nothing counts that a user could have grown or linked. */
+static bool is_owners_doing(const struct stat *st)
+{
+    return st->st_uid != 0
+           || (!(st->st_mode & (S_IWGRP | S_IWOTH)) && (S_ISDIR(st->st_mode) || st->st_nlink == 1));
+}
+
+static int count(const char *path, const struct stat *st, int type, struct FTW *where)
+{
+    struct tally *tally = type != FTW_NS && is_owners_doing(st) ? tally_for(st->st_uid) : NULL;
+
+    if (tally)
+        tally->amount += census.inodes ? 1 : (uint64_t)st->st_blocks * 512;
+    if (++census.seen == MAX_ENTRIES)
+        return FTW_STOP;
+    return type == FTW_D && where->level == MAX_DEPTH ? FTW_SKIP_SUBTREE : FTW_CONTINUE;
+}
+
+void usage_find_holder(const char *folder, const struct statfs *fs, struct space_report *report)
 {
     bool inodes = fs->f_files > 0 && fs->f_ffree == 0;
     uint64_t used = inodes ? fs->f_files : (fs->f_blocks - fs->f_bfree) * fs->f_frsize;
-    struct tally tallies[MAX_ACCOUNTS] = {{0}};
-    const struct tally *most = tallies;
-    FTS *walk = fts_open((char *[]){folder, NULL},
-                         FTS_PHYSICAL | FTS_COMFOLLOW | FTS_XDEV | FTS_NOCHDIR, NULL);
-    const FTSENT *entry = NULL;
+    const struct tally *most = census.tallies;
+    char start[PATH_MAX];
 
-    if (!walk)
-        return;
-    for (int seen = 0; seen < MAX_ENTRIES && (entry = fts_read(walk)); seen++) {
-        const struct stat *st = entry->fts_statp;
-        struct tally *tally = NULL;
-
-        if (entry->fts_info == FTS_NS || entry->fts_info == FTS_ERR || entry->fts_info == FTS_DP)
-            continue;
-        tally = tally_for(tallies, st->st_uid);
-        if (!tally)
-            continue;
-        tally->amount += inodes ? 1 : (uint64_t)st->st_blocks * 512;
-        if (tally->amount > most->amount)
-            most = tally;
-    }
-    fts_close(walk);
+    census = (struct census){inodes};
+    snprintf(start, sizeof start, "%s/.", folder); /* which may be a link */
+    nftw(start, count, MAX_DEPTH + 2, FTW_PHYS | FTW_MOUNT | FTW_ACTIONRETVAL);
+    for (size_t i = 0; i < MAX_ACCOUNTS; i++)
+        most = census.tallies[i].amount > most->amount ? &census.tallies[i] : most;
     report->holder = most->uid;
     if (used > 0)
         report->holder_share = most->amount >= used ? 100 : (uint32_t)(most->amount * 100 / used);

@@ -7,6 +7,6 @@
 #include "checks/shm/protocol.h"
 
 /* Fills in the report's holder from a brief, bounded walk of what we may see in `folder`. */
-void usage_find_holder(char *folder, const struct statfs *fs, struct space_report *report);
+void usage_find_holder(const char *folder, const struct statfs *fs, struct space_report *report);
 
 #endif

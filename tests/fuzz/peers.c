@@ -1,0 +1,71 @@
+/* peers.c - what other nodes send: envelopes, profiles, results of tests and status reports */
+#include <munge.h>
+#include <string.h>
+
+#include "checks/relay/graph.h"
+#include "checks/relay/paths.h"
+#include "cli/fold.h"
+#include "cli/report/page.h"
+#include "common/hostlist.h"
+#include "common/peer/channel.h"
+#include "tests/fuzz/fuzz.h"
+
+/* No input would get past the real one. */
+munge_err_t munge_decode(const char *cred, munge_ctx_t ctx, void **buf, int *len, uid_t *uid,
+                         gid_t *gid)
+{
+    *buf = g_strdup(cred);
+    *len = (int)strlen(cred);
+    *uid = 0;
+    return EMUNGE_SUCCESS;
+}
+
+FUZZ(envelope)
+{
+    g_autoptr(GString) input = g_string_new_len(text, (gssize)size);
+    g_autoptr(Channel) channel = channel_accept(-1, input, "n1");
+    g_autoptr(GError) error = NULL;
+
+    while (!error) {
+        g_autoptr(json_t) body = channel_receive(channel, 0, &error);
+
+        g_assert_true(error || (json_is_object(body) && hostlist_is_name(channel_peer(channel))));
+    }
+    fuzz_assert_line(error->message);
+}
+
+/* Two profiles, and what a witness has tested. */
+FUZZ(profile)
+{
+    g_autoptr(json_t) input = json_loadb(text, size, 0, NULL);
+    g_autoptr(GPtrArray) edges = edges_new();
+    const json_t *own = json_array_get(input, 0);
+    const json_t *other = json_array_get(input, 1);
+    struct path paths[PATHS_MAX];
+
+    g_assert_true(paths_choose(paths, own, other, "10.0.0.2") <= PATHS_MAX);
+    paths_duplicate(own, other);
+    for (size_t i = 2; i < json_array_size(input); i++) {
+        struct edge *edge = edge_from_json(i % 2 ? "n1" : "n2", json_array_get(input, i));
+
+        if (!edge)
+            continue;
+        g_ptr_array_add(edges, edge);
+        fuzz_assert_line(edge->detail);
+        graph_blame(edges, edge);
+        graph_blame_view(edges, edge->from, edge->to);
+    }
+}
+
+FUZZ(report)
+{
+    g_autoptr(json_t) survey = json_loadb(text, size, 0, NULL);
+    const json_t *nodes = json_object_get(survey, "nodes");
+    g_autoptr(GString) page = g_string_new(NULL);
+
+    if (!json_array_size(nodes))
+        return;
+    json_decref(fold_findings(nodes, true));
+    page_write(page, survey);
+    g_assert_null(strstr(page->str, "<script"));
+}

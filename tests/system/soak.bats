@@ -1,0 +1,79 @@
+#!/usr/bin/env bats
+# Healthy nodes under pressure and disturbance. A round is 200 gates and 10 real jobs.
+#
+#   SOAK_ROUNDS=50 SEED=7 tests/run tests/system/soak.bats
+# shellcheck disable=SC2016 # scripts are expanded on the hosts
+load lab
+
+rounds=${SOAK_ROUNDS:-2}
+# shellcheck disable=SC2034 # bats reads it
+BATS_TEST_TIMEOUT=$((300 + 120 * rounds))
+
+pressures=('--cpu 4' '--vm 2 --vm-bytes 1g' '--hdd 2 --hdd-bytes 64m --hdd-opts fsync')
+jobs=('-n1 true' '-n1 false' '-n2 mpirun.openmpi --oversubscribe ring-openmpi' '-n2 mpirun.mpich ring-mpich'
+    '-N2 srun --mpi=pmix ring-openmpi' '-N3 srun hostname' '-N4 srun true')
+
+restart_daemon() { "$cluster" stop "$1" && "$cluster" start "$1"; }
+kill_daemon() { "$cluster" stop "$1" KILL && "$cluster" start "$1"; }
+reload_daemon() { "$cluster" signal "$1" HUP; }
+restart_munged() { "$cluster" restart-munged "$1"; }
+pause_controller() { on ctl sh -c 'pid=$(cat /tmp/slurmctld.pid); kill -STOP $pid; sleep 3; kill -CONT $pid'; }
+disturbances=(restart_daemon kill_daemon reload_daemon restart_munged pause_controller)
+
+# Half are of one-node jobs, and half of jobs on all four.
+gates() {
+    on "$1" sh -c 'for i in $(seq 25); do for nodes in $0 "n[1-4]"; do
+        SLURM_JOB_NODELIST=$nodes SLURM_JOB_CPUS_PER_NODE=4 mpivet hook slurm-prolog; done; sleep 0.1; done' "$1"
+}
+
+queue_is_empty() { [[ $(on ctl squeue -h -o %i && echo empty) == empty ]]; }
+
+# The daemon of n1 is never disturbed, so that it has time to leak.
+play_round() {
+    local pids=() job node i
+    on ctl setsid -f sh -c "echo \$\$ >/run/stress.pid; exec stress-ng -q -t 120 ${pressures[RANDOM % 3]}" &>/dev/null 3>&-
+    for ((i = 0; i < 10; i++)); do
+        job=${jobs[RANDOM % ${#jobs[@]}]}
+        submit "${job%% *}" -J "${job##* }" --wrap "${job#* }" >/dev/null
+    done
+    for node in n{1..4}; do
+        gates "$node" &
+        pids+=($!)
+    done
+    for i in 0 1 2; do "${disturbances[(3 * $1 + i) % 5]}" "n$((2 + RANDOM % 3))"; done
+    wait "${pids[@]}"
+    eventually queue_is_empty
+    on ctl sh -c 'kill "$(cat /run/stress.pid)"'
+}
+
+descriptors() { on n1 sh -c 'ls /proc/$(cat /run/mpivetd.pid)/fd | wc -l'; }
+resident() { on n1 sh -c 'ps -o rss= -p "$(cat /run/mpivetd.pid)"' | tr -d ' '; }
+
+is_tidy() {
+    same "$(on "$1" sh -c 'pgrep -lu nobody -x "probe|launch|mpiexec.*|orted|hydra.*|fabric-.*"; pgrep -lr Z -P "$(cat /run/mpivetd.pid)"
+        find /dev/shm /tmp -mindepth 1 -user nobody; ipcs -m | grep nobody')" ""
+}
+
+@test "healthy nodes are never drained, no job is moved or lost, and nothing leaks" {
+    RANDOM=${SEED:-1}
+    LAB_SLURM=MinJobAge=0 LAB_OPTIONS='--state /mnt/records' lab_up plugin 4
+    together 'n[1-4]' n{1..4}
+    before=$(descriptors)
+    for ((round = 0; round < rounds; round++)); do
+        play_round $round
+        ((round)) || first=$(resident)
+    done
+    ends=$(on ctl squeue -h -t all -O name:,state:,restartcnt: | sort | uniq -c)
+    same "$(awk '{sum += $1} END {print sum}' <<<"$ends")" $((10 * rounds))
+    same "$(grep -vE 'falseFAILED0$|COMPLETED0$' <<<"$ends")" ""
+    run ! grep -iE 'drain|requeue' "$LAB_DIR"/log/{slurmctld,mpivetd-*}.log
+    for node in n{1..4}; do eventually is_tidy "$node"; done
+    settled() { (($(descriptors) <= before)); }
+    eventually settled
+    eventually are_flagged ""
+    echo "# $((200 * rounds)) gates and $((10 * rounds)) jobs in $SECONDS s; n1 had $first KiB after one round and" \
+        "$(resident) KiB at the end, with $(descriptors) descriptors; findings that came and went:" \
+        "$(sed -n 's/^mpivetd: \(fail\|warn\|unknown\) \([^:]*\):.*/\2/p' "$LAB_DIR"/log/mpivetd-*.log | sort | uniq -c | xargs)" >&3
+    for node in n{1..4}; do "$cluster" stop "$node"; done
+    run ! grep -A40 -E 'Sanitizer|runtime error' "$LAB_DIR"/log/mpivetd-*.log
+}

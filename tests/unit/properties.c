@@ -1,0 +1,213 @@
+/* Random findings, rules, networks and jobs, held against the safety rules. */
+#include "checks/blame.h"
+#include "checks/relay/graph.h"
+#include "common/quantity.h"
+#include "daemon/placement.h"
+#include "daemon/policy.h"
+#include "tests/unit/unit.h"
+
+#define CASES 3000
+#define NODES 7
+#define ONE_OF(...)                                                                                \
+    ((const char *[]){__VA_ARGS__})[unit_random(G_N_ELEMENTS(((const char *[]){__VA_ARGS__})))]
+
+static struct config *random_config(void)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autofree char *path = NULL;
+
+    g_string_printf(text, "mode: %s\nrules: [", ONE_OF("enforce", "enforce", "enforce", "observe"));
+    for (unsigned left = unit_random(4); left > 0; left--)
+        g_string_append_printf(text, "{%s node: %s, job: %s},",
+                               ONE_OF("", "check: shm,", "id: 'mpi.*',", "status: warn,",
+                                      "status: unknown,", "owner: job,", "owner: link,"),
+                               ONE_OF("drain", "drain", "flag", "ignore"),
+                               ONE_OF("run", "requeue", "cancel"));
+    path = unit_file("random.yaml", g_string_append(text, "]")->str);
+    return config_load(path, "n1", true, NULL);
+}
+
+static GPtrArray *random_findings(struct finding_kind kinds[4])
+{
+    GPtrArray *findings = findings_new();
+
+    for (unsigned i = unit_random(5); i-- > 0;) {
+        kinds[i] = (struct finding_kind){
+            ONE_OF("shm.full", "shm.read-only", "limits.nofile-low", "fabric.port-down", "mpi.init",
+                   "mpi.launcher", "site.x", "relay.mtu"),
+            unit_random(STATUS_FAIL + 1), OWNER_NODE + unit_random(OWNER_UNKNOWN), NULL,
+            unit_random(2) ? 0 : unit_random(512) & unit_random(512)};
+        findings_add(findings, &kinds[i], "summary");
+    }
+    return findings;
+}
+
+static bool is_certain(const struct finding *finding)
+{
+    return (finding->kind->status == STATUS_WARN || finding->kind->status == STATUS_FAIL)
+           && !(finding->kind->traits & (TRAIT_ADVISORY | TRAIT_NO_VERDICT))
+           && !json_object_get(finding->details, "cause");
+}
+
+static void assert_safe(const struct decision *decision, const struct situation *situation)
+{
+    const struct finding *cause = decision->cause;
+
+    assert_false(situation->config->observe && (cause || decision->job > JOB_RUN || decision->steer));
+    if (decision->node == NODE_DRAIN) {
+        assert_true(is_certain(cause) && !(cause->kind->traits & TRAIT_NEVER_DRAINS));
+        assert_true(cause->kind->owner == OWNER_NODE || cause->kind->owner == OWNER_STACK);
+        assert_true(situation->event >= EVENT_PROLOG);
+        assert_true(situation->uptime >= situation->config->boot_grace);
+        assert_int_equal(hostlist_find(situation->pardoned, cause->kind->id), -1);
+        assert_int_equal(decision->needs_idle, !!(cause->kind->traits & TRAIT_NEEDS_IDLE));
+    }
+    if (decision->job > JOB_RUN)
+        assert_true(situation->event == EVENT_PROLOG && is_certain(decision->job_cause)
+                    && finding_bears_on_job(decision->job_cause, situation->one_node));
+}
+
+TEST(whatever_the_rules_only_a_certain_fault_of_node_or_stack_drains_in_any_order)
+{
+    unsigned drains = 0;
+
+    for (int i = 0; i < CASES / 10; i++) {
+        g_autoptr(Config) config = random_config();
+
+        for (int j = 0; j < 100; j++) {
+            struct finding_kind kinds[4];
+            g_autoptr(GPtrArray) findings = random_findings(kinds);
+            g_autoptr(GPtrArray) reversed = g_ptr_array_new();
+            g_autoptr(GPtrArray) pardoned = hostlist_expand(ONE_OF("x", "x", "shm.full"), NULL);
+            struct situation situation = {config,         unit_random(EVENT_HEALTH + 1),
+                                          unit_random(4) * HOUR, unit_random(2),
+                                          NULL,           pardoned};
+            struct decision decision;
+
+            blame_assign(findings);
+            decision = policy_decide(findings, &situation, false);
+            assert_safe(&decision, &situation);
+            drains += decision.node == NODE_DRAIN;
+            for (guint k = findings->len; k-- > 0;)
+                g_ptr_array_add(reversed, findings->pdata[k]);
+            assert_int_equal(policy_decide(reversed, &situation, false).node, decision.node);
+            assert_int_equal(policy_decide(reversed, &situation, false).job, decision.job);
+            assert_false(decision.node == NODE_DRAIN
+                         && policy_is_cured(findings, &situation, "shm.full", false));
+        }
+    }
+    assert_true(drains > CASES / 10);
+}
+
+/* Nodes in the same `side` can reach each other, unless that is 0. Some pairs go untested, or get
+ * no answer from a daemon. */
+static GPtrArray *random_tests(const unsigned side[NODES], unsigned cut)
+{
+    GPtrArray *edges = edges_new();
+
+    for (unsigned pair = 0; pair < NODES * NODES; pair++) {
+        unsigned from = pair / NODES;
+        unsigned to = pair % NODES;
+        bool works = side[from] && side[from] == side[to] && pair != cut && to * NODES + from != cut;
+        struct edge *edge = NULL;
+
+        if (from == to || unit_random(3))
+            continue;
+        edge = edge_create((char[]){(char)('0' + from), 0}, (char[]){(char)('0' + to), 0});
+        edge->result = unit_random(6) == 0 ? RESULT_SILENT
+                       : works             ? RESULT_PASSED
+                                           : RESULT_UNREACHABLE;
+        edge->layers = LAYER_TCP;
+        g_ptr_array_add(edges, edge);
+    }
+    return edges;
+}
+
+static bool has_passed(const GPtrArray *edges, const char *node)
+{
+    for (guint i = 0; i < edges->len; i++) {
+        const struct edge *edge = edges->pdata[i];
+
+        if (edge->result == RESULT_PASSED && (*edge->from == *node || *edge->to == *node))
+            return true;
+    }
+    return false;
+}
+
+/* With dead nodes and one dead link, only a dead node is blamed. With two halves as well, a node
+ * that was never tried with its own half looks dead, so the inquiry must see to that. */
+TEST(whichever_tests_are_made_a_node_that_works_with_others_is_never_blamed)
+{
+    unsigned blamed = 0;
+
+    for (int i = 0; i < CASES; i++) {
+        unsigned sides = 1 + unit_random(2);
+        unsigned side[NODES];
+        g_autoptr(GPtrArray) edges = NULL;
+
+        for (int node = 0; node < NODES; node++)
+            side[node] = unit_random(5) ? 1 + unit_random(sides) : 0;
+        edges = random_tests(side, unit_random(NODES * NODES));
+        for (guint j = 0; j < edges->len; j++) {
+            const struct edge *edge = edges->pdata[j];
+            enum culprit culprit =
+                edge->result == RESULT_PASSED ? CULPRIT_UNKNOWN : graph_blame(edges, edge);
+            const char *node = culprit == CULPRIT_FROM ? edge->from : edge->to;
+
+            if (culprit != CULPRIT_FROM && culprit != CULPRIT_TO)
+                continue;
+            blamed++;
+            assert_true(edge_failed(edge) && !has_passed(edges, node));
+            assert_true(sides == 2 || side[*node - '0'] == 0);
+        }
+    }
+    assert_true(blamed > CASES / 10);
+}
+
+/* The names of the nodes whose bits are set, joined by commas; NULL for none. */
+static char *list_of(unsigned bits)
+{
+    GString *list = g_string_new(NULL);
+
+    for (int node = 0; node < NODES; node++) {
+        if (bits >> node & 1)
+            g_string_append_printf(list, "%s%d", list->len ? "," : "", node);
+    }
+    return g_string_free(list, !bits);
+}
+
+TEST(a_job_is_kept_off_a_node_only_if_it_still_fits)
+{
+    unsigned moved = 0;
+
+    for (int i = 0; i < CASES; i++) {
+        unsigned held = 1 + unit_random((1 << NODES) - 1);
+        unsigned required = held & unit_random(1 << NODES);
+        unsigned excluded = ~held & unit_random(1 << NODES);
+        unsigned spare = 0;
+        g_autoptr(GPtrArray) nodes = sched_nodes_new();
+        g_autoptr(SchedJob) job = g_new(struct sched_job, 1);
+        g_autoptr(GPtrArray) candidates = NULL;
+        const char *chosen = NULL;
+
+        *job = (struct sched_job){.partition = g_strdup("a"), .nodes = list_of(held),
+                                  .required = list_of(required), .excluded = list_of(excluded)};
+        for (unsigned number = 0; number < NODES; number++) {
+            struct sched_node *node = g_new(struct sched_node, 1);
+            bool fit = held >> number & 1 || unit_random(2);
+            unsigned flaw = fit ? 0 : 1 + unit_random(3);
+
+            *node = (struct sched_node){.name = list_of(1 << number), .out = flaw == 1,
+                                        .partitions = g_strdup(flaw == 2 ? "aa,b" : "b,a"),
+                                        .cpus = flaw == 3 ? 2 : 4};
+            g_ptr_array_add(nodes, node);
+            spare |= (unsigned)fit << number & ~held & ~excluded;
+        }
+        candidates = hostlist_expand(job->nodes, NULL);
+        chosen = placement_choose(job, nodes, candidates);
+        assert_int_equal(chosen != NULL, spare && held != required);
+        assert_false(chosen && required >> (*chosen - '0') & 1);
+        moved += chosen != NULL;
+    }
+    assert_true(moved > CASES / 10);
+}
