@@ -292,7 +292,7 @@ static bool attach_findings(struct history *history, json_t *visit, GError **err
     return json_object_set_new(visit, "findings", findings) == 0;
 }
 
-json_t *history_query(struct history *history, const json_t *query, GError **error)
+static json_t *history_query(struct history *history, const json_t *query, GError **error)
 {
     json_int_t limit = member_number(query, "limit");
     json_int_t until = member_number(query, "until");

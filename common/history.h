@@ -37,10 +37,7 @@ bool history_append(struct history *history, const json_t *entry, GError **error
 /* `query` may have "since" and "until" in Unix seconds, "job", "check", "limit", and "passes" for
  * more than the notable entries. The answer has the newest "entries" that match, oldest first, and
  * the "failures" of that time: {"id", "stack", "count", "last"}, counting each time that one began.
- */
-json_t *history_query(struct history *history, const json_t *query, GError **error);
-
-/* The same in the file at `path`. On failure the answer is {"error": TEXT}. */
+ * If the file at `path` cannot be read, the answer is {"error": TEXT}. */
 json_t *history_consult(const char *path, const json_t *query);
 
 #endif

@@ -350,11 +350,11 @@ static void act_on_node(struct turn *turn)
 {
     struct actor *actor = turn->actor;
     const struct brief *brief = turn->brief;
-    g_autoptr(GPtrArray) charges = turn->charges =
-        policy_charges(brief->findings, &brief->situation);
+    g_autoptr(GPtrArray) charges = policy_charges(brief->findings, &brief->situation);
     g_autofree char *key = key_of(&turn->decision);
     bool cured = false;
 
+    turn->charges = charges;
     actor->decided = MAX(brief->checked, actor->decided);
     if ((actor->past.charges->len || actor->past.pardoned->len) && !has_pending(brief->findings)) {
         past_acquit(&actor->past, brief->findings);

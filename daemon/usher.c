@@ -22,7 +22,7 @@ struct usher {
 
 struct errand {
     int client;
-    int *count; /* of its user's errands */
+    int *count;       /* of its user's errands */
     char *node, *key; /* of a claim */
     json_t *query;    /* or NULL for a claim */
 };
@@ -76,8 +76,7 @@ void usher_submit(struct usher *usher, const struct request *request, uid_t uid,
     int *count = &usher->errands[uid % USER_SLOTS];
     struct errand *errand = NULL;
 
-    if (g_atomic_int_get(count) >= MAX_PER_USER
-        || (request->event == EVENT_HISTORY && !query)) {
+    if (g_atomic_int_get(count) >= MAX_PER_USER || (request->event == EVENT_HISTORY && !query)) {
         dprintf(client, "error mpivetd is busy, or the query is not JSON\n");
         close(client);
         return;

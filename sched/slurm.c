@@ -150,8 +150,9 @@ static GPtrArray *list_members(GError **error)
 
     if (!conf)
         return NULL;
-    g_atomic_int_set(&extra_is_json, strcasestr(slurm_conf_get(conf, "schedulerparameters"),
-                                                "extra_constraints") != NULL);
+    g_atomic_int_set(&extra_is_json,
+                     strcasestr(slurm_conf_get(conf, "schedulerparameters"), "extra_constraints")
+                         != NULL);
     return slurm_conf_members(conf);
 }
 

@@ -15,7 +15,7 @@
 struct reading {
     GPtrArray *lines;
     const char *top; /* if set, includes are relative to this file, not to the one they are in */
-    char *cluster; /* for %c in the name of an included file */
+    char *cluster;   /* for %c in the name of an included file */
     unsigned files, depth;
 };
 

@@ -29,9 +29,9 @@ static void read_state(struct sched_node *node, const char *state)
 {
     static const char *const out[] = {"DRAIN", "DOWN", "FAIL", NULL};
     static const char *const ordinary[] = {
-        "IDLE",         "ALLOCATED",      "MIXED",          "COMPLETING",  "PLANNED",
-        "RESERVED",     "MAINTENANCE",    "CLOUD",          "BLOCKED",
-        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "NOT_RESPONDING", "PERFCTRS",    NULL};
+        "IDLE",           "ALLOCATED",      "MIXED",    "COMPLETING", "PLANNED",
+        "RESERVED",       "MAINTENANCE",    "CLOUD",    "BLOCKED",    "DYNAMIC_NORM",
+        "DYNAMIC_FUTURE", "NOT_RESPONDING", "PERFCTRS", NULL};
     g_auto(GStrv) words = g_strsplit(state, "+", -1);
     bool plain = true;
 

@@ -5,6 +5,8 @@
 
 #include "common/text.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 struct signature {
     struct finding_kind kind;
     char *cause;
@@ -136,8 +138,10 @@ bool signatures_parse(GPtrArray *signatures, const char *text, struct scanner *s
 {
     g_autoptr(GKeyFile) file = g_key_file_new();
     g_auto(GStrv) names = NULL;
+    g_auto(GStrv) pieces = g_strsplit(text, NO_BREAK_SPACE, -1);
+    g_autofree char *plain = g_strjoinv(" ", pieces);
 
-    text += g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0;
+    text = plain + (g_str_has_prefix(plain, "\xef\xbb\xbf") ? 3 : 0);
     if (!g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_NONE, error))
         return false;
     names = g_key_file_get_groups(file, NULL);

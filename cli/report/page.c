@@ -42,7 +42,8 @@ void page_add(GString *page, const char *format, ...)
     g_string_append(page, text);
 }
 
-const char *page_class(const json_t *object)
+/* The object's status, as one of the page's own classes. */
+static const char *page_class(const json_t *object)
 {
     return status_name(status_from_name(member_text(object, "status")));
 }

@@ -14,7 +14,4 @@ void page_add_timeline(GString *page, const json_t *survey);
 /* As g_string_append_printf, with every argument escaped. */
 void page_add(GString *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The object's status, as one of the page's own classes. */
-const char *page_class(const json_t *object);
-
 #endif

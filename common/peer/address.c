@@ -6,7 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
-bool address_parse(union address *address, const char *text)
+/* Reads digits, never a name. */
+static bool address_parse(union address *address, const char *text)
 {
     bool v6 = strchr(text, ':') != NULL;
 

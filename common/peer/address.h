@@ -13,9 +13,6 @@ union address {
     struct sockaddr_in6 v6;
 };
 
-/* Reads digits, never a name. */
-bool address_parse(union address *address, const char *text);
-
 /* False unless `from` is IPv4 or IPv6. An IPv4 address mapped into IPv6 is written as IPv4. */
 bool address_format(char text[INET6_ADDRSTRLEN], const struct sockaddr *from);
 

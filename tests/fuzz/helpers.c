@@ -60,8 +60,8 @@ FUZZ(fabric)
     g_autoptr(GArray) answers = g_array_new(FALSE, FALSE, sizeof(struct answer));
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    g_array_append_vals(answers, (struct answer[]){{"shm", text, ""}, {"tcp", text + size / 2, text}},
-                        2);
+    g_array_append_vals(answers,
+                        (struct answer[]){{"shm", text, ""}, {"tcp", text + size / 2, text}}, 2);
     survey_parse_paths(findings, "UCX", answers, files);
     survey_parse_adapters(findings, "hwloc", answers, files);
     fuzz_assert_findings(findings);

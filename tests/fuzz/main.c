@@ -49,7 +49,9 @@ void fuzz_assert_findings(const GPtrArray *findings)
         fuzz_assert_line(finding->expected);
         fuzz_assert_line(reason);
         /* Only explain, which tells no scheduler, has ids from a file. */
-        g_assert_true(json && (g_str_has_prefix(finding->kind->id, "log.") || (g_str_is_ascii(reason) && !strpbrk(reason, "\"|"))));
+        g_assert_true(json
+                      && (g_str_has_prefix(finding->kind->id, "log.")
+                          || (g_str_is_ascii(reason) && !strpbrk(reason, "\"|"))));
     }
 }
 

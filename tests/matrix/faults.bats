@@ -3,7 +3,7 @@
 # world under mpirun, which is judged by its exit status. The rows are those of docs/detection.md.
 #
 #   tests/run tests/matrix
-# shellcheck disable=SC2016,SC2034 # scripts are expanded in the job, and job.bash reads the settings
+# shellcheck disable=SC2016,SC2034,SC2154 # scripts are expanded in the job, and variables shared with lab.bash
 load ../system/lab
 load ../system/job
 
@@ -61,9 +61,10 @@ at_gate() {
 
 # in_job NODES ID [NAME=value...]: a step with those settings is to be told so.
 in_job() {
-    local start=$EPOCHREALTIME end
+    local start=$EPOCHREALTIME end words
+    read -ra words <<<"${launch:--n2 --mpi=$pmi}"
     settings+=("${@:3}")
-    end=$(user ctl env "${settings[@]}" timeout -k 2 5 srun --mpivet=warn -K -w "${1// /,}" ${launch:--n2 --mpi=$pmi} "$hello" 2>&1 |
+    end=$(user ctl env "${settings[@]}" timeout -k 2 5 srun --mpivet=warn -K -w "${1// /,}" "${words[@]}" "$hello" 2>&1 |
         { grep -qa "^mpivet: .*($2)" && echo "$EPOCHREALTIME" && cat >/dev/null; })
     row "$1" "\`$2\` | job | $(since "$start" "$end")"
 }

@@ -63,6 +63,7 @@ setup() { lab_up bare 1; }
 
 @test "a folder of very many files does not keep the check from its answer" {
     on n1 mount -t tmpfs -o nr_inodes=400000,mode=1777 tmpfs /dev/shm
+    # shellcheck disable=SC2016
     user n1 perl -e 'while (open F, ">/dev/shm/" . $i++) {}'
     check --only shm
     finding shm.full '.summary | test("uid 4242 holds 4%")'

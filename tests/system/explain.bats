@@ -64,7 +64,7 @@ ids() { { mpivet explain --json "$@" || :; } | jq -r '[.findings[].id] | join(" 
 }
 
 @test "a site's own signatures are read as people save them, and a mistake is named" {
-    printf '\xef\xbb\xbf[licence]\r\nWhen = no licence for*left\r\nowner = Job\r\ncause = no licence\r\nnext = ask for one\r\n' >site.ini
+    printf '\xef\xbb\xbf[licence]\r\nWhen = no\xc2\xa0licence for*left\r\nowner = Job\r\ncause = no licence\r\nnext = ask for one\r\n' >site.ini
     same "$(ids --signatures site.ini <<<'FATAL: no licence for solver left')" log.licence
     sed -i 's/When/wen/' site.ini
     run -78 mpivet explain --signatures site.ini </dev/null

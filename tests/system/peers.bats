@@ -70,7 +70,7 @@ request() {
     good=$(request on n1)
     [[ $(say "$good" | on n2 unmunge) == *'"to":"n2","nonce":"x"'*shm.usable* ]]
     [[ $(say "$good") == "refused the message was replayed"* ]]
-    [[ $(say "$(request user n1)") == "refused uid 4242 may not"* ]]
+    [[ $(say "$(request user n1)") == "refused a user may not speak"* ]]
     [[ $(say "$(request on n3)") == "refused a message for n3 reached n1" ]]
     [[ $(say "$(request on n1 'n[1-9]')") == "refused the message does not belong"* ]]
     [[ $(say "$(request on n1 n2 1)") == "refused the message does not belong"* ]]

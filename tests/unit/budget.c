@@ -1,7 +1,7 @@
 /* Many nodes drain themselves at once. Their calls reach a model of the controller in a seeded
  * order, and some are lost on the way there or back. */
-#include "daemon/drain.h"
 #include "common/quantity.h"
+#include "daemon/drain.h"
 #include "tests/unit/unit.h"
 
 #define NODES 8
@@ -126,8 +126,11 @@ static void race(struct model *model, bool marks_are_local)
     GThread *threads[NODES] = {NULL};
 
     for (int i = 0; i < NODES; i++)
-        players[i] = (struct player){{.marks_are_local = marks_are_local, .load_nodes = load_nodes,
-                                      .update_nodes = update_nodes}, model, i};
+        players[i] = (struct player){{.marks_are_local = marks_are_local,
+                                      .load_nodes = load_nodes,
+                                      .update_nodes = update_nodes},
+                                     model,
+                                     i};
     for (int left = NODES, i = 0; left > 0; i = unit_random(2) ? i : (int)unit_random(NODES)) {
         if (players[i].done)
             continue;

@@ -36,7 +36,7 @@ static GPtrArray *random_findings(struct finding_kind kinds[4])
             ONE_OF("shm.full", "shm.read-only", "limits.nofile-low", "fabric.port-down", "mpi.init",
                    "mpi.launcher", "site.x", "relay.mtu"),
             unit_random(STATUS_FAIL + 1), OWNER_NODE + unit_random(OWNER_UNKNOWN), NULL,
-            unit_random(2) ? 0 : unit_random(512) & unit_random(512)};
+            unit_random(2) ? 0 : 1U << unit_random(9) | 1U << unit_random(8)};
         findings_add(findings, &kinds[i], "summary");
     }
     return findings;
@@ -53,7 +53,8 @@ static void assert_safe(const struct decision *decision, const struct situation 
 {
     const struct finding *cause = decision->cause;
 
-    assert_false(situation->config->observe && (cause || decision->job > JOB_RUN || decision->steer));
+    assert_false(situation->config->observe
+                 && (cause || decision->job > JOB_RUN || decision->steer));
     if (decision->node == NODE_DRAIN) {
         assert_true(is_certain(cause) && !(cause->kind->traits & TRAIT_NEVER_DRAINS));
         assert_true(cause->kind->owner == OWNER_NODE || cause->kind->owner == OWNER_STACK);
@@ -79,9 +80,9 @@ TEST(whatever_the_rules_only_a_certain_fault_of_node_or_stack_drains_in_any_orde
             g_autoptr(GPtrArray) findings = random_findings(kinds);
             g_autoptr(GPtrArray) reversed = g_ptr_array_new();
             g_autoptr(GPtrArray) pardoned = hostlist_expand(ONE_OF("x", "x", "shm.full"), NULL);
-            struct situation situation = {config,         unit_random(EVENT_HEALTH + 1),
-                                          unit_random(4) * HOUR, unit_random(2),
-                                          NULL,           pardoned};
+            struct situation situation = {
+                config,  unit_random(EVENT_HEALTH + 1), unit_random(4) * HOUR, unit_random(2), NULL,
+                pardoned};
             struct decision decision;
 
             blame_assign(findings);
@@ -108,7 +109,8 @@ static GPtrArray *random_tests(const unsigned side[NODES], unsigned cut)
     for (unsigned pair = 0; pair < NODES * NODES; pair++) {
         unsigned from = pair / NODES;
         unsigned to = pair % NODES;
-        bool works = side[from] && side[from] == side[to] && pair != cut && to * NODES + from != cut;
+        bool works =
+            side[from] && side[from] == side[to] && pair != cut && to * NODES + from != cut;
         struct edge *edge = NULL;
 
         if (from == to || unit_random(3))
@@ -190,18 +192,21 @@ TEST(a_job_is_kept_off_a_node_only_if_it_still_fits)
         g_autoptr(GPtrArray) candidates = NULL;
         const char *chosen = NULL;
 
-        *job = (struct sched_job){.partition = g_strdup("a"), .nodes = list_of(held),
-                                  .required = list_of(required), .excluded = list_of(excluded)};
+        *job = (struct sched_job){.partition = g_strdup("a"),
+                                  .nodes = list_of(held),
+                                  .required = list_of(required),
+                                  .excluded = list_of(excluded)};
         for (unsigned number = 0; number < NODES; number++) {
             struct sched_node *node = g_new(struct sched_node, 1);
             bool fit = held >> number & 1 || unit_random(2);
             unsigned flaw = fit ? 0 : 1 + unit_random(3);
 
-            *node = (struct sched_node){.name = list_of(1 << number), .out = flaw == 1,
+            *node = (struct sched_node){.name = list_of(1 << number),
+                                        .out = flaw == 1,
                                         .partitions = g_strdup(flaw == 2 ? "aa,b" : "b,a"),
                                         .cpus = flaw == 3 ? 2 : 4};
             g_ptr_array_add(nodes, node);
-            spare |= (unsigned)fit << number & ~held & ~excluded;
+            spare |= fit ? 1U << number & ~held & ~excluded : 0;
         }
         candidates = hostlist_expand(job->nodes, NULL);
         chosen = placement_choose(job, nodes, candidates);
