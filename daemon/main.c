@@ -54,7 +54,7 @@ int main(int argc, char **argv)
     g_autoptr(GOptionContext) options = g_option_context_new("- check MPI before every job");
     g_autoptr(GError) error = NULL;
     char **arguments = g_strdupv(argv);
-    g_autofree char *self = NULL;
+    char *self = NULL;
     struct cluster cluster;
     struct gate *gate = NULL;
     uint64_t watchdog = 0;
@@ -77,6 +77,7 @@ int main(int argc, char **argv)
     site.scheduler = cluster.scheduler;
     self = roster_self(site.roster);
     site.gres_files = site.config->lsf ? NULL : slurm_conf_gpu_files(self);
+    g_free(self);
     umask(022);
     socket_path = socket_path ? socket_path : CLIENT_SOCKET;
     listener = listener_open(socket_path, &error);

@@ -148,6 +148,31 @@ static void ask_around(const struct plan *plan, const GPtrArray *edges, GPtrArra
     }
 }
 
+/* A daemon that was restarting may have come up just in time for a witness, which would accuse the
+ * link. So a refusal must outlast the witnesses' tests. It costs no wait. */
+static void recall_absent(const struct plan *plan, GPtrArray *edges)
+{
+    g_autoptr(GPtrArray) names = hostlist_new();
+    g_autoptr(GPtrArray) again = NULL;
+
+    for (guint i = 0; i < edges->len; i++) {
+        const struct edge *edge = edges->pdata[i];
+
+        if (edge->result == RESULT_ABSENT)
+            hostlist_add(names, edge->to);
+    }
+    again = survey_run(plan->mesh, &plan->question, names);
+    for (guint i = 0; i < edges->len; i++) {
+        struct edge *edge = edges->pdata[i];
+        int position = hostlist_find(names, edge->to);
+
+        if (position >= 0) {
+            edges->pdata[i] = again->pdata[position];
+            again->pdata[position] = edge;
+        }
+    }
+}
+
 static void consult(const struct plan *plan, struct inquiry *inquiry)
 {
     int64_t deadline = g_get_monotonic_time() + plan->question.patience + CALL_PATIENCE;
@@ -157,6 +182,7 @@ static void consult(const struct plan *plan, struct inquiry *inquiry)
     ask_around(plan, inquiry->all, flights);
     again = survey_run(plan->mesh, &plan->question, plan->suspects);
     survey_collect(flights, deadline, inquiry->all);
+    recall_absent(plan, again);
     add_edges(inquiry->all, again);
     for (guint i = 0, next = 0; i < inquiry->last->len; i++) {
         if (is_suspect(inquiry->last->pdata[i])) {

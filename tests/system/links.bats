@@ -58,6 +58,14 @@ cut_off_node_alone_drains() {
     daemon_reports n3 relay.unreachable '.owner == "link" and .peers == ["n2"]'
 }
 
+@test "a daemon that comes up between our tests and a witness's is no fault of the link" {
+    LAB_CONFIG='stacks: []' lab_up mesh 3
+    firewall n2 ip saddr 10.77.0.1 tcp dport 6841 'tcp flags syn numgen inc mod 1000 < 2 reject with tcp reset'
+    together 'n[1-2]' n1
+    daemon_reports n1 relay.links '.peers == ["n2"]'
+    run ! grep relay.unreachable "$LAB_DIR/log/mpivetd-n1.log"
+}
+
 @test "F31: a node that accepts no connection from the others is the one at fault" {
     lab_up plugin 3
     firewall n2 ip saddr != 10.77.0.250 iif != lo 'tcp flags syn / syn,ack drop'

@@ -23,7 +23,7 @@ disturbances=(restart_daemon kill_daemon reload_daemon restart_munged pause_cont
 # Half are of one-node jobs, and half of jobs on all four.
 gates() {
     on "$1" sh -c 'for i in $(seq 25); do for nodes in $0 "n[1-4]"; do
-        SLURM_JOB_NODELIST=$nodes SLURM_JOB_CPUS_PER_NODE=4 mpivet hook slurm-prolog; done; sleep 0.1; done' "$1"
+        SLURM_JOB_NODELIST=$nodes SLURM_JOB_CPUS_PER_NODE=4 mpivet hook slurm-prolog; done; sleep 0.1; done 2>>unchecked' "$1"
 }
 
 queue_is_empty() { [[ $(on ctl squeue -h -o %i && echo empty) == empty ]]; }
@@ -56,22 +56,22 @@ is_tidy() {
 
 @test "healthy nodes are never drained, no job is moved or lost, and nothing leaks" {
     RANDOM=${SEED:-1}
-    LAB_SLURM=MinJobAge=0 LAB_OPTIONS='--state /mnt/records' lab_up plugin 4
-    together 'n[1-4]' n{1..4}
-    before=$(descriptors)
+    LAB_SLURM=MinJobAge=60000 LAB_OPTIONS='--state /mnt/records' lab_up plugin 4
     for ((round = 0; round < rounds; round++)); do
         play_round $round
-        ((round)) || first=$(resident)
+        ((round)) || first=$(resident) before=$(descriptors)
     done
     ends=$(on ctl squeue -h -t all -O name:,state:,restartcnt: | sort | uniq -c)
     same "$(awk '{sum += $1} END {print sum}' <<<"$ends")" $((10 * rounds))
     same "$(grep -vE 'falseFAILED0$|COMPLETED0$' <<<"$ends")" ""
-    run ! grep -iE 'drain|requeue' "$LAB_DIR"/log/{slurmctld,mpivetd-*}.log
+    run ! grep -vE 'Connection (refused|reset)|Broken pipe' "$LAB_DIR/work/unchecked"
+    run ! grep -iE 'drain|requeue|: fail ' "$LAB_DIR"/log/{slurmctld,mpivetd-*}.log
     for node in n{1..4}; do eventually is_tidy "$node"; done
     settled() { (($(descriptors) <= before)); }
     eventually settled
     eventually are_flagged ""
-    echo "# $((200 * rounds)) gates and $((10 * rounds)) jobs in $SECONDS s; n1 had $first KiB after one round and" \
+    echo "# $((200 * rounds)) gates, of which $(wc -l <"$LAB_DIR/work/unchecked") met no daemon, and $((10 * rounds)) jobs" \
+        "in $SECONDS s; n1 had $first KiB after one round and" \
         "$(resident) KiB at the end, with $(descriptors) descriptors; findings that came and went:" \
         "$(sed -n 's/^mpivetd: \(fail\|warn\|unknown\) \([^:]*\):.*/\2/p' "$LAB_DIR"/log/mpivetd-*.log | sort | uniq -c | xargs)" >&3
     for node in n{1..4}; do "$cluster" stop "$node"; done
