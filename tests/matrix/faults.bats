@@ -154,7 +154,7 @@ in_job() {
     fake_port n2 mlx5_0 '4: ACTIVE'
     LAB_OPTIONS='--sysfs /run/fake/sys' restart n2
     ulimit -l 64
-    in_job n2 env.memlock
+    in_job 'n1 n2' env.memlock
 }
 
 @test "F18: slurmd may open only a few files" {
@@ -208,7 +208,7 @@ in_job() {
 
 @test "F28: two nodes have the same bridge address" {
     healthy openmpi4
-    for node in n1 n2; do add_docker $node && gate $node; done
+    for node in n1 n2; do add_docker $node; done
     at_gate 'n1 n2' relay.duplicate-address node
 }
 
