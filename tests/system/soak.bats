@@ -28,6 +28,16 @@ gates() {
 
 queue_is_empty() { [[ $(on ctl squeue -h -o %i && echo empty) == empty ]]; }
 
+# describe STATES: what became of such jobs, but for those that are meant to fail.
+describe() {
+    local job
+    for job in $(on ctl squeue -h -t "$1" -o '%i %j' | awk '$2 != "false" {print $1}'); do
+        tail "$LAB_DIR/work/$job.out" || :
+        grep -E "(JobId=|job |\[)${job}\b" "$LAB_DIR"/log/* || :
+    done
+    false
+}
+
 # The daemon of n1 is never disturbed, so that it has time to leak.
 play_round() {
     local pids=() job node i
@@ -42,7 +52,7 @@ play_round() {
     done
     for i in 0 1 2; do "${disturbances[(3 * $1 + i) % 5]}" "n$((2 + RANDOM % 3))"; done
     wait "${pids[@]}"
-    eventually queue_is_empty
+    eventually queue_is_empty || describe pending,running,completing
     on ctl sh -c 'kill "$(cat /run/stress.pid)"'
 }
 
@@ -63,7 +73,7 @@ is_tidy() {
     done
     ends=$(on ctl squeue -h -t all -O name:,state:,restartcnt: | sort | uniq -c)
     same "$(awk '{sum += $1} END {print sum}' <<<"$ends")" $((10 * rounds))
-    same "$(grep -vE 'falseFAILED0$|COMPLETED0$' <<<"$ends")" ""
+    same "$(grep -vE 'falseFAILED0$|COMPLETED0$' <<<"$ends")" "" || describe failed,node_fail,cancelled
     run ! grep -vE 'Connection (refused|reset)|Broken pipe' "$LAB_DIR/work/unchecked"
     run ! grep -iE 'drain|requeue|: fail ' "$LAB_DIR"/log/{slurmctld,mpivetd-*}.log
     for node in n{1..4}; do eventually is_tidy "$node"; done

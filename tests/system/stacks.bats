@@ -89,3 +89,17 @@ write_module() {
     finding mpi.proved '.stack == "unused" and .phases.launcher == "skip"'
     is_clean
 }
+
+@test "a launcher that is linked with PMIx 5 or 6 starts the same stacks" {
+    stacks "$all"
+    for pmix in "$conda"/pmix{5,6}; do
+        [[ -d $pmix || -n ${CI:-} ]] || skip "tests/run installs PMIx only where there is micromamba"
+        cd "$(mktemp -dp "$BATS_TEST_TMPDIR")"
+        "$BATS_TEST_DIRNAME/../../configure" -q "PMIX_LIBS=$pmix/lib/libpmix.so -Wl,-rpath,$pmix/lib"
+        make -s -j2 libexec/mpivet/launch
+        install libexec/mpivet/launch "$LAB_DIR/mpivet/libexec/mpivet"
+        ldd libexec/mpivet/launch | grep "$pmix/lib/libpmix"
+        check --only mpi
+        json '[.findings[] | select(.id == "mpi.proved")] | length == 6'
+    done
+}
