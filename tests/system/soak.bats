@@ -10,8 +10,11 @@ rounds=${SOAK_ROUNDS:-2}
 BATS_TEST_TIMEOUT=$((300 + 120 * rounds))
 
 pressures=('--cpu 4' '--vm 2 --vm-bytes 1g' '--hdd 2 --hdd-bytes 64m --hdd-opts fsync')
-jobs=('-n1 true' '-n1 false' '-n2 mpirun.openmpi --oversubscribe ring-openmpi' '-n2 mpirun.mpich ring-mpich'
-    '-N2 srun --mpi=pmix ring-openmpi' '-N3 srun hostname' '-N4 srun true')
+# MPICH 4.0.2 can hang at the end of a run on two nodes, and two mpiruns of Open MPI get a
+# TMPDIR each, so that neither removes the other's session folder.
+jobs=('-n1 true' '-n1 false' '-n2 TMPDIR=$(mktemp -d) mpirun.openmpi --oversubscribe ring-openmpi'
+    '-n1 mpirun.mpich -launcher fork -n 2 ring-mpich' '-N2 srun --mpi=pmix ring-openmpi'
+    '-N3 srun hostname' '-N4 srun true')
 
 restart_daemon() { "$cluster" stop "$1" && "$cluster" start "$1"; }
 kill_daemon() { "$cluster" stop "$1" KILL && "$cluster" start "$1"; }
@@ -84,6 +87,7 @@ is_tidy() {
         "in $SECONDS s; n1 had $first KiB after one round and" \
         "$(resident) KiB at the end, with $(descriptors) descriptors; findings that came and went:" \
         "$(sed -n 's/^mpivetd: \(fail\|warn\|unknown\) \([^:]*\):.*/\2/p' "$LAB_DIR"/log/mpivetd-*.log | sort | uniq -c | xargs)" >&3
+    grep -hE '^mpivetd: warn ' "$LAB_DIR"/log/mpivetd-*.log | sed 's/^/# /' >&3
     for node in n{1..4}; do "$cluster" stop "$node"; done
     run ! grep -A40 -E 'Sanitizer|runtime error' "$LAB_DIR"/log/mpivetd-*.log
 }
