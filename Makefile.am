@@ -22,8 +22,8 @@ EXTRA_DIST = LICENSE autogen.sh quickstart docs/make-remedies etc/mpivet.bash mp
 dist_doc_DATA = README.md CHANGELOG.md \
 	etc/alerts.yaml etc/lsb.queues etc/mpivet.yaml etc/plugstack.conf etc/slurm.conf
 manualdir = $(docdir)/docs
-dist_manual_DATA = $(addprefix docs/,architecture.md commands.md configuration.md findings.md gpu.md \
-	install.md jobs.md lsf.md monitoring.md performance.md policy.md relay.md remedies.md security.md \
+dist_manual_DATA = $(addprefix docs/,architecture.md commands.md configuration.md detection.md findings.md \
+	gpu.md install.md jobs.md lsf.md monitoring.md performance.md policy.md relay.md remedies.md security.md \
 	testing.md)
 
 completiondir = $(datadir)/bash-completion/completions

@@ -1,15 +1,18 @@
 /* report.c - mpivet report: the cluster on one HTML page */
 #include <err.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sysexits.h>
 #include <time.h>
 
 #include "cli/canvass.h"
 #include "cli/fold.h"
 #include "cli/report/page.h"
+#include "common/quantity.h"
 #include "common/text.h"
 
 #define ENTRIES_PER_NODE 40
+#define MAX_SURVEY (256 * MIB)
 
 /* Nodes that gave no status are not waited for a second time. */
 static void add_histories(json_t *reports, const struct scope *scope, int64_t since)
@@ -54,8 +57,12 @@ static json_t *take_survey(struct scope *scope, const char *since)
 static json_t *load_survey(const char *path)
 {
     json_error_t error;
-    json_t *survey = json_load_file(path, 0, &error);
+    json_t *survey = NULL;
+    struct stat st;
 
+    if (stat(path, &st) == 0 && (!S_ISREG(st.st_mode) || (uint64_t)st.st_size > MAX_SURVEY))
+        errx(EX_USAGE, "%s is no file of at most 256 MiB", text_line(path, 200));
+    survey = json_load_file(path, 0, &error);
     if (!json_is_array(json_object_get(survey, "nodes")))
         errx(EX_USAGE, "%s is not what `mpivet report --json` prints: %s", text_line(path, 200),
              survey ? "it has no nodes" : text_line(error.text, 200));

@@ -13,14 +13,13 @@
 #include "daemon/hint.h"
 #include "daemon/peers.h"
 #include "daemon/poster.h"
+#include "daemon/rounds.h"
 #include "daemon/usher.h"
 #include "plugin/client.h"
 
 #define MAX_GATES 64
-#define MAX_ROUNDS 4
 #define TIME_FOR_ACTING (3 * SECOND)
 #define HEARING_PATIENCE (30 * SECOND)
-#define MIN_ROUND_GAP (100 * MILLISECOND)
 
 struct gate {
     struct site site;
@@ -32,12 +31,11 @@ struct gate {
     struct poster *poster;
     struct usher *usher;
     struct allowances *allowances;
+    struct rounds *rounds;
     GThreadPool *pool;
     int clients; /* that are waiting for an answer */
 
     GMutex lock;
-    GCond news;
-    bool has_news;
     GPtrArray *partitions; /* that hold this node */
     int64_t next_reading;  /* of the scheduler's files */
     int64_t hearing_until; /* a job has met a fault that can drain only an idle node */
@@ -151,14 +149,9 @@ static bool is_hint(const struct gate *gate, const struct request *request)
            && (request->event == EVENT_PROLOG || request->event == EVENT_EPILOG);
 }
 
-static void on_news(void *data)
+static void on_news(void *gate)
 {
-    struct gate *gate = data;
-
-    g_mutex_lock(&gate->lock);
-    gate->has_news = true;
-    g_cond_signal(&gate->news);
-    g_mutex_unlock(&gate->lock);
+    rounds_hasten(((struct gate *)gate)->rounds);
 }
 
 static bool is_grave(struct decision decision)
@@ -292,7 +285,7 @@ static bool await_hearing(struct gate *gate)
     return false;
 }
 
-static void make_round(void *task, void *data)
+static void make_round(void *data)
 {
     struct gate *gate = data;
     const struct config *config = gate->site.config;
@@ -307,29 +300,6 @@ static void make_round(void *task, void *data)
     pass_through(gate, &ticket);
 }
 
-/* Rounds may overlap, so that one waiting for a slow controller does not leave status stale. */
-static void *make_rounds(void *data)
-{
-    struct gate *gate = data;
-    GThreadPool *pool = g_thread_pool_new(make_round, gate, MAX_ROUNDS, FALSE, NULL);
-    int64_t interval = config_round_interval(gate->site.config);
-
-    for (;;) {
-        int64_t next = 0;
-
-        if (g_thread_pool_unprocessed(pool) == 0)
-            g_thread_pool_push(pool, gate, NULL);
-        g_usleep(MIN_ROUND_GAP);
-        next = g_get_monotonic_time() + (int64_t)((double)interval * g_random_double_range(0.5, 1));
-        g_mutex_lock(&gate->lock);
-        while (!gate->has_news && g_cond_wait_until(&gate->news, &gate->lock, next))
-            continue;
-        gate->has_news = false;
-        g_mutex_unlock(&gate->lock);
-    }
-    return NULL;
-}
-
 static json_t *inform(void *gate, const json_t *request)
 {
     return board_inform(((struct gate *)gate)->board, request, CHANNEL_MAX_BODY);
@@ -340,7 +310,7 @@ struct gate *gate_create(const struct site *site, const char *socket_path)
     struct gate *gate = g_new0(struct gate, 1);
 
     g_mutex_init(&gate->lock);
-    g_cond_init(&gate->news);
+    gate->rounds = rounds_create(config_round_interval(site->config), make_round, gate);
     gate->site = *site;
     gate->site.changed = on_news;
     gate->site.is_idle = site->config->observe ? NULL : site->scheduler->is_idle;
@@ -361,7 +331,7 @@ struct gate *gate_create(const struct site *site, const char *socket_path)
     gate->pool = g_thread_pool_new(serve_ticket, gate, MAX_GATES, FALSE, NULL);
     if (site->scheduler->hooks_are_users)
         g_thread_pool_set_sort_function(gate->pool, compare_turns, NULL);
-    g_thread_unref(g_thread_new("rounds", make_rounds, gate));
+    rounds_start(gate->rounds);
     return gate;
 }
 

@@ -1,6 +1,7 @@
 /* main.c - mpivetd: check this node before every job, and tell the scheduler what was found */
 #include <err.h>
 #include <glib-unix.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -69,6 +70,8 @@ int main(int argc, char **argv)
         errx(EX_USAGE, "--node must be the name of one node");
     if (version)
         return puts("mpivetd " PACKAGE_VERSION) < 0;
+    /* By default each thread of a burst would keep a heap of its own, up to eight for each core. */
+    mallopt(M_ARENA_MAX, 2);
     reload_tidy_up();
     if (!cluster_open(&cluster, config_path, node, true, &error))
         errx(EX_CONFIG, "%s", error->message);

@@ -114,3 +114,19 @@ group 1: hosts n[3-4] matches no node"
     together 'n[1-2]' n2
     daemon_reports n2 relay.links
 }
+
+@test "input past each stated limit is refused at once, in little memory" {
+    cd "$BATS_TEST_TMPDIR"
+    truncate -s 4G big
+    refused() {
+        run timeout 10 prlimit --as=$((128 << 20)) "$LAB_BUILD/bin/mpivet" "${@:2}"
+        [[ $status =~ ^(64|78)$ && $output == *"$1"* ]]
+    }
+    for file in big /dev/zero; do
+        refused 'larger than 256 KiB' config show -c $file
+        refused 'under 256 KiB' explain --signatures $file /dev/null
+        refused 'at most 256 MiB' report --from $file
+    done
+    refused 'more than 100000 nodes' status -w 'n[1-99999999999]'
+    refused 'more than 100000 nodes' status -w 'a[1-999]b[1-999]c[1-999]'
+}
