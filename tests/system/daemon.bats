@@ -165,13 +165,14 @@ has_proofs() { (($(proofs) >= $1)); }
 @test "a user who asks for status as fast as it can keeps no job from its gate" {
     start_counting
     # shellcheck disable=SC2016
-    user n1 perl -MSocket -e 'fork; fork; alarm 4; $SIG{PIPE} = "IGNORE";
-        while (socket S, AF_UNIX, SOCK_STREAM | 2048, 0) {
+    user n1 perl -MSocket -e 'fork; fork; $SIG{PIPE} = "IGNORE";
+        while (!-e "enough" && socket S, AF_UNIX, SOCK_STREAM | 2048, 0) {
             open F, ">flooded" if ++$count == 20000;
             syswrite S, "status\n" if connect S, pack_sockaddr_un "/run/mpivet/socket" }' 3>&- &
     eventually test -e "$LAB_DIR/work/flooded"
     for _ in 1 2 3; do same "$(gate n1 2>&1)" ""; done
-    wait $! || :
+    touch "$LAB_DIR/work/enough"
+    wait $!
 }
 
 @test "status is unknown with no daemon, and every hook still exits 0" {

@@ -128,7 +128,7 @@ by_hand() { run user "$1" env "${@:2}" mpivet hook lsf-preexec; }
     json '.node == "n1"'
     by_hand n1 LSB_JOBID=4 LSB_QUEUE=debug 'LSB_MCPU_HOSTS=n1 2'
     index_is n1 2
-    run on n1 mpivet history --job 4
+    run on n1 mpivet history --job 4 -w n1 -c /mnt/etc/mpivet.yaml
     same "$output" "No entry matches."
     same "$(closed)" ""
     run ! grep -E '^(badmin|bpost|bkill)' "$LAB_DIR/lsf/calls"

@@ -136,7 +136,8 @@ break_in_way() {
     on ctl scontrol update nodename=n1 comment="rack 7"
     break_shm n1
     gate n1
-    same "$(node_field n1 Extra)|$(on ctl sinfo -h -o %w)" "|4100000001"
+    same "$(node_field n1 Extra)" ""
+    node_noted n1 State "Weight=4100000001 "
 }
 
 @test "a node that is waiting for a reboot is neither drained nor resumed" {
