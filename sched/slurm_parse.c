@@ -111,7 +111,8 @@ enum column {
 
 static bool is_number(const char *text)
 {
-    return g_ascii_isdigit(*text) && g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, NULL, NULL);
+    return g_ascii_isdigit(*text)
+           && g_ascii_string_to_unsigned(text, 10, 0, UINT32_MAX, NULL, NULL);
 }
 
 static struct sched_job *job_from(char **columns)
