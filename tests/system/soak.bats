@@ -10,8 +10,8 @@ rounds=${SOAK_ROUNDS:-2}
 BATS_TEST_TIMEOUT=$((300 + 120 * rounds))
 
 pressures=('--cpu 4' '--vm 2 --vm-bytes 1g' '--hdd 2 --hdd-bytes 64m --hdd-opts fsync')
-# MPICH 4.0.2 can hang at the end of a run on two nodes, and two mpiruns of Open MPI get a
-# TMPDIR each, so that neither removes the other's session folder.
+# By default PMIx asks munged, and MPI_Init fails if that is restarting. MPICH stays on one node,
+# because 4.0.2 can hang at the end of a run on two.
 jobs=('-n1 true' '-n1 false' '-n2 TMPDIR=$(mktemp -d) mpirun.openmpi --oversubscribe ring-openmpi'
     '-n1 mpirun.mpich -launcher fork -n 2 ring-mpich' '-N2 srun --mpi=pmix ring-openmpi'
     '-N3 srun hostname' '-N4 srun true')
@@ -47,7 +47,7 @@ play_round() {
     on ctl setsid -f sh -c "echo \$\$ >/run/stress.pid; exec stress-ng -q -t 120 ${pressures[RANDOM % 3]}" &>/dev/null 3>&-
     for ((i = 0; i < 10; i++)); do
         job=${jobs[RANDOM % ${#jobs[@]}]}
-        submit "${job%% *}" -J "${job##* }" --wrap "${job#* }" >/dev/null
+        submit "${job%% *}" -J "${job##* }" --wrap "export PMIX_MCA_psec=native; ${job#* }" >/dev/null
     done
     for node in n{1..4}; do
         gates "$node" &
