@@ -149,18 +149,21 @@ void board_close_visit(struct board *board, const struct request *request,
                                          [EVENT_EPILOG] = "epilog",
                                          [EVENT_HEALTH] = "health"};
     g_autoptr(GPtrArray) standing = NULL;
-    json_t *list = json_array();
+    json_t *list = NULL;
     json_t *entry = NULL;
     enum status status = findings_status(findings);
 
     g_mutex_lock(&board->lock);
     standing = find_standing(findings, board->standing);
     g_mutex_unlock(&board->lock);
+    /* A round waits for no proof. One that is under way is no news, and no pass either. */
+    if (request->event < EVENT_PROLOG && standing->len > 0)
+        status = findings_worst(standing);
+    else if (request->event < EVENT_PROLOG && status != STATUS_PASS)
+        return;
+    list = json_array();
     for (guint i = 0; i < standing->len; i++)
         json_array_append_new(list, finding_to_json(standing->pdata[i]));
-    /* A round waits for no proof, and one that is under way is no news. */
-    if (request->event < EVENT_PROLOG)
-        status = MAX(findings_worst(standing), STATUS_PASS);
     entry = json_pack("{s:I, s:s, s:o, s:s, s:f, s:o}", "time",
                       (json_int_t)(g_get_real_time() / SECOND), "event", events[request->event],
                       "job", request->job ? json_integer(request->job) : json_null(), "status",

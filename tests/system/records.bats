@@ -101,3 +101,11 @@ d = subprocess.Popen("NOTIFY_SOCKET=/run/notify WATCHDOG_USEC=300000 exec mpivet
 print([s.recv(99).decode().split()[0] for _ in range(3)]); d.kill()'
     same "$output" "['READY=1', 'WATCHDOG=1', 'WATCHDOG=1']"
 }
+
+@test "history has no pass from before MPI was proved" {
+    start=$(date +%s)
+    LAB_CONFIG=$(faulty mpich slow) lab_up mesh 1
+    has_passed() { run on n1 mpivet history --json --passes && json '.nodes[0].entries[0].status == "pass"'; }
+    eventually has_passed
+    json ".nodes[0].entries[0].time >= $start + 3"
+}
