@@ -409,7 +409,7 @@ struct decision actor_foresee(struct actor *actor, const struct brief *brief)
 char *actor_apply(struct actor *actor, const struct brief *brief)
 {
     struct turn turn = {actor, actor->site->scheduler, brief, decide(actor, brief, false)};
-    bool urgent = turn.decision.node == NODE_DRAIN || turn.decision.job > JOB_RUN;
+    bool urgent = policy_is_urgent(turn.decision);
     struct decision would = decide(actor, brief, true);
     char *outcome = imagine_job(brief, would, &turn.decision);
 

@@ -154,11 +154,6 @@ static void on_news(void *gate)
     rounds_hasten(((struct gate *)gate)->rounds);
 }
 
-static bool is_grave(struct decision decision)
-{
-    return decision.node == NODE_DRAIN || decision.job > JOB_RUN;
-}
-
 /* A hint that the scheduler does not bear out counts for no more than one of our own rounds, and
  * its queue chooses no rule. The scheduler is asked only if a close or the job's fate is at stake.
  */
@@ -168,7 +163,7 @@ static void weigh_hint(struct gate *gate, struct ticket *ticket, struct brief *b
     struct decision decision = actor_foresee(gate->actor, brief);
 
     brief->situation.partitions = NULL;
-    if (!is_grave(decision) && !is_grave(actor_foresee(gate->actor, brief)))
+    if (!policy_is_urgent(decision) && !policy_is_urgent(actor_foresee(gate->actor, brief)))
         return;
     if (!hint_is_true(&gate->site, &ticket->request, ticket->uid, brief->deadline)) {
         brief->situation.event = EVENT_ROUTINE;

@@ -144,6 +144,11 @@ struct decision policy_decide(const GPtrArray *findings, const struct situation 
     return decision;
 }
 
+bool policy_is_urgent(struct decision decision)
+{
+    return decision.node == NODE_DRAIN || decision.job > JOB_RUN;
+}
+
 bool policy_tells_job(const struct finding *finding, const struct situation *situation)
 {
     struct sentence sentence = {NODE_IGNORE};

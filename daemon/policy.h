@@ -31,6 +31,9 @@ struct decision {
 struct decision policy_decide(const GPtrArray *findings, const struct situation *situation,
                               bool imagine);
 
+/* Whether it drains the node or stops the job. */
+bool policy_is_urgent(struct decision decision);
+
 /* Whether the finding is a failure that the rules neither ignore nor merely observe. */
 bool policy_tells_job(const struct finding *finding, const struct situation *situation);
 

@@ -2,8 +2,10 @@
  *
  * The command's stdin is a series of strings, each ended by NUL and tagged by its first character:
  *
- *   f  a fact: place=srun|task|batch|lsf, mode=off|warn|full, step=ID, node=INDEX, nodes=N,
- * tasks=N, local=N a  a word of the step's command e  an entry of the job's environment
+ *   f  facts: place=srun|task|batch|lsf mode=off|warn|full step=ID node=INDEX
+ *             nodes=N tasks=N local=N
+ *   a  a word of the step's command
+ *   e  an entry of the job's environment
  *
  * Its own environment is empty. It answers in lines, which count only once "done" has come:
  *
